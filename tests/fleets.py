@@ -102,7 +102,10 @@ class Observer:
         self._open()
 
     def _open(self):
-        self.settings = Settings(**self._chosen)
+        chosen = self._chosen.copy()
+        if isinstance(folder := chosen.get("claude_config_dir"), Path):
+            chosen["claude_config_dir"] = (folder,)
+        self.settings = Settings(**chosen)
         self.ledger = Ledger(self.settings)
         self.reader = Reader(self.settings, self.ledger)
         self.state = State(self.settings, self.ledger)

@@ -147,7 +147,7 @@ def test_its_environment_points_the_exporter_at_it(tmp_path):
     demo = Demo(tmp_path)
     loaded = settings.load(environ=demo.environment())
     assert (loaded.home, loaded.agents_dir) == (demo.folder / "state", demo.folder / "agents")
-    assert (loaded.claude_config_dir, loaded.codex_home) == (
+    assert (*loaded.claude_config_dir, loaded.codex_home) == (
         tmp_path / "claude",
         tmp_path / "codex",
     )

@@ -45,7 +45,7 @@ def spend(seen, at, dollars, model="claude-sonnet-4-6"):
         "timestamp": datetime.fromtimestamp(at / 1000, UTC).isoformat(),
         "message": {"id": f"msg {at} {dollars}", "model": model, "usage": usage},
     }
-    path = seen.settings.claude_config_dir / "projects" / "shop" / "s.jsonl"
+    path = seen.settings.claude_config_dir[0] / "projects" / "shop" / "s.jsonl"
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("a") as file:
         file.write(json.dumps(line) + "\n")

@@ -110,7 +110,7 @@ def environment(settings: Settings) -> dict[str, str]:
     """Ours, such that a client writes its transcripts where we read them."""
     chosen = {
         "FLEETGLASS_HOME": settings.home,
-        "CLAUDE_CONFIG_DIR": settings.claude_config_dir,
+        "CLAUDE_CONFIG_DIR": next(iter(settings.claude_config_dir), None),
         "CODEX_HOME": settings.codex_home,
     }
     # The span that the exporter was started under has nothing to do with what it starts.

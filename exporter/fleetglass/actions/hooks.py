@@ -34,10 +34,11 @@ class Edit(NamedTuple):
     disabled: bool
 
 
-def settings_file(settings: Settings, scope: str) -> Path:
+def settings_files(settings: Settings, scope: str) -> list[Path]:
     if scope == "project":
-        return Path.cwd() / ".claude" / "settings.json"
-    return (settings.claude_config_dir or Path.home() / ".claude") / "settings.json"
+        return [Path.cwd() / ".claude" / "settings.json"]
+    folders = settings.claude_config_dir or [Path.home() / ".claude"]
+    return [folder / "settings.json" for folder in folders]
 
 
 def client_version() -> hook.Version | None:

@@ -10,10 +10,10 @@ from fleetglass.errors import printable
 
 def run(args: argparse.Namespace) -> int:
     chosen, installing = settings.load(vars(args)), args.action == "install"
-    path = hooks.settings_file(chosen, args.scope)
+    paths = hooks.settings_files(chosen, args.scope)
     if installing:
         client = hooks.client_version()
-        edit = hooks.installation(chosen, path, client)
+        edits = [hooks.installation(chosen, path, client) for path in paths]
         if client:
             _print(f"Found Claude Code {hooks.dotted(client)}.")
         else:
@@ -21,10 +21,17 @@ def run(args: argparse.Namespace) -> int:
         if not args.dry_run:
             hooks.place_script(chosen)
     else:
-        edit = hooks.removal(path)
+        edits = [hooks.removal(path) for path in paths]
+    for edit in edits:
+        _carry_out(edit, installing, args.dry_run)
+    return 0
+
+
+def _carry_out(edit: hooks.Edit, installing: bool, dry_run: bool) -> None:
+    path = edit.path
     if edit.after is None:
         _print(f"The hook is {'already' if installing else 'not'} in {path}. Nothing to change.")
-    elif args.dry_run:
+    elif dry_run:
         _show(edit)
     else:
         backup = hooks.apply(edit)
@@ -35,7 +42,6 @@ def run(args: argparse.Namespace) -> int:
             _print("New sessions report from now on. See them with `fleetglass up` or `top`.")
     if installing and edit.disabled:
         _print("That file sets disableAllHooks, so no session will report until you remove that.")
-    return 0
 
 
 def _show(edit: hooks.Edit) -> None:

@@ -1,6 +1,7 @@
 """Notes on a session as a whole. They shape its other records, and are not delivered."""
 
 from fleetglass.records.base import Record, identity
+from fleetglass.records.clock import Millis
 from fleetglass.records.coding import Nanos, Usage
 from fleetglass.records.content import Name
 
@@ -26,6 +27,14 @@ class Workplace(SessionNote, tag="workplace"):
     project: Name
     # From `way_to`.
     way: bytes
+    # Neither is stored: a path could hold a secret, and a remote's URL its password.
+    folder: str = ""
+    remote: str = ""
+
+
+def workplace(session: str, at: Millis, project: str, folder: str, remote: str = "") -> Workplace:
+    key = identity(f"workplace {session}")
+    return Workplace(key, at, session, project, way_to(folder), folder, remote)
 
 
 def way_to(folder: str) -> bytes:

@@ -40,12 +40,15 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
         Meta(description="Forge workspaces; in a variable, separated like `PATH`."),
     ] = ()
     claude_config_dir: Annotated[
-        Path | None, Meta(description="Also `CLAUDE_CONFIG_DIR`; `~/.claude` when unset.")
-    ] = None
+        tuple[Path, ...],
+        Meta(description="Also `CLAUDE_CONFIG_DIR`, separated by commas; `~/.claude` when unset."),
+    ] = ()
     codex_home: Annotated[
         Path | None, Meta(description="Also `CODEX_HOME`; `~/.codex` when unset.")
     ] = None
-    gemini_dir: Annotated[Path | None, Meta(description="`~/.gemini` when unset.")] = None
+    gemini_dir: Annotated[
+        Path | None, Meta(description="`.gemini` in `GEMINI_CLI_HOME` or `~` when unset.")
+    ] = None
     machine: Annotated[
         str, Meta(description="The `instance` label; when unset, the host name at first start.")
     ] = ""

@@ -16,8 +16,12 @@ from fleetglass.settings.fields import Price, Settings
 MAX_CONFIG_BYTES = 1 << 20
 
 _NOTHING = ("", "~", "null")
-# Variables that other programs own, honoured below our own.
-_BORROWED = {"claude_config_dir": "CLAUDE_CONFIG_DIR", "codex_home": "CODEX_HOME"}
+# Variables that other programs own, honoured below our own, and what their owners append to them.
+_BORROWED = {
+    "claude_config_dir": ("CLAUDE_CONFIG_DIR", ""),
+    "codex_home": ("CODEX_HOME", ""),
+    "gemini_dir": ("GEMINI_CLI_HOME", "/.gemini"),
+}
 
 
 def state_folder(environ: Mapping[str, str]) -> Path:
@@ -43,9 +47,10 @@ def load(flags: Mapping[str, object] = {}, environ: Mapping[str, str] = os.envir
     values: dict[str, Any] = {"home": home}
     for field in msgspec.structs.fields(Settings)[1:]:
         name, variable = field.name, f"FLEETGLASS_{field.name.upper()}"
+        borrowed, appended = _BORROWED.get(name, ("", ""))
         for origin, value in (
             (f"{config}: {name}", written.pop(name, None)),
-            (_BORROWED.get(name, ""), environ.get(_BORROWED.get(name, ""))),
+            (borrowed, environ.get(borrowed) and environ[borrowed] + appended),
             (variable, environ.get(variable)),
             (f"--{name.replace('_', '-')}", flags.get(name)),
         ):
@@ -97,7 +102,7 @@ def _convert(origin: str, value: object, annotation: Any, base: Path) -> object:
     where = origin
     try:
         if isinstance(value, str) and kind == tuple[Path, ...]:
-            value = [part for part in value.split(os.pathsep) if part]
+            value = _folders(value, base)
         elif isinstance(value, str):
             value = _from_text(value.strip(), kind)
         if get_origin(kind) is not dict or not isinstance(value, dict):
@@ -150,6 +155,17 @@ def _from_text(text: str, kind: Any) -> object:
         raise ValueError("expected name=value pairs or a JSON object")
     pairs = (part.partition("=") for part in parts)
     return {name.strip(): value.strip() for name, _, value in pairs}
+
+
+def _folders(text: str, base: Path) -> list[str]:
+    """Separated like PATH or by commas, unless the separator is part of a folder's name."""
+    if os.path.isdir(_path(text, base)):
+        return [text]
+    for separator in (os.pathsep, ","):
+        if separator in text:
+            parts = [part.strip() for part in text.split(separator)]
+            return [folder for part in parts if part for folder in _folders(part, base)]
+    return [text]
 
 
 def _path(text: str, base: Path = Path()) -> Path:

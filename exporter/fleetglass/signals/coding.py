@@ -174,7 +174,7 @@ def _model(call: ModelCall) -> Attributes:
 
 
 def _usage(call: ModelCall) -> Attributes:
-    usage = call.usage
+    usage, cost = call.usage, None if call.cost is None else call.cost / DOLLAR
     return (
         ("gen_ai.response.id", call.response_id),
         ("gen_ai.response.finish_reasons", (call.stop_reason,) if call.stop_reason else None),
@@ -182,9 +182,13 @@ def _usage(call: ModelCall) -> Attributes:
         ("gen_ai.usage.input_tokens", _context(usage)),
         ("gen_ai.usage.output_tokens", usage[1]),
         ("gen_ai.usage.cache_read.input_tokens", usage[2]),
+        ("gen_ai.usage.cache_write.input_tokens", usage[3] + usage[4]),
+        # The name before the conventions changed it, which backends still read.
         ("gen_ai.usage.cache_creation.input_tokens", usage[3] + usage[4]),
         ("gen_ai.usage.reasoning.output_tokens", call.reasoning or None),
-        ("fleetglass.cost_usd", None if call.cost is None else call.cost / DOLLAR),
+        ("fleetglass.cost_usd", cost),
+        # No convention has this, but Langfuse reads it.
+        ("gen_ai.usage.cost", cost),
     )
 
 

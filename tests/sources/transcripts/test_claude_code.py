@@ -138,4 +138,4 @@ def test_an_agent_file_beside_the_session_that_replays_its_parent(seen, lead, fi
 def test_both_usual_folders_are_found(seen, scratch_home):
     Transcript(scratch_home / ".claude").reply(dollars=3)
     Transcript(scratch_home / ".config" / "claude").reply(dollars=6)
-    assert totals(seen.restart(claude_config_dir=None).read())["cost_usd"] == 9
+    assert totals(seen.restart(claude_config_dir=()).read())["cost_usd"] == 9

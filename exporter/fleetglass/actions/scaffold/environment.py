@@ -1,5 +1,6 @@
 """How cron and a service manager, which read no shell profile, find this installation."""
 
+import os
 import sys
 from collections.abc import Mapping
 
@@ -17,7 +18,7 @@ def carried(chosen: Settings) -> dict[str, str]:
     """What flags and variables chose. The rest is left to config.yaml, where it can change."""
     configured = settings.load({"home": chosen.home}, environ={})
     names = [name for name in _CARRIED if getattr(chosen, name) != getattr(configured, name)]
-    return {f"FLEETGLASS_{name.upper()}": str(getattr(chosen, name)) for name in ("home", *names)}
+    return {f"FLEETGLASS_{name.upper()}": _text(getattr(chosen, name)) for name in ("home", *names)}
 
 
 def left_behind(environ: Mapping[str, str]) -> list[str]:
@@ -25,3 +26,7 @@ def left_behind(environ: Mapping[str, str]) -> list[str]:
     ours = {f"FLEETGLASS_{name.upper()}" for name in Settings.__struct_fields__}
     ours -= {f"FLEETGLASS_{name.upper()}" for name in ("home", *_CARRIED)}
     return sorted(name for name in environ if name in ours or name.startswith("OTEL_"))
+
+
+def _text(value: object) -> str:
+    return os.pathsep.join(map(str, value)) if isinstance(value, tuple) else str(value)

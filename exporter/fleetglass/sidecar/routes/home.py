@@ -53,7 +53,7 @@ def feature(sidecar: Sidecar) -> Feature:
 
 
 def _open_steps(view: View) -> Iterator[Step]:
-    claude = hooks.settings_file(view.settings, "user")
+    claude = hooks.settings_files(view.settings, "user")[0]
     # Settings that cannot be read are for `doctor` to explain.
     with suppress(Problem, OSError):
         if claude.parent.is_dir() and hooks.removal(claude).after is None:

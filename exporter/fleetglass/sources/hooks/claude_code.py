@@ -12,7 +12,7 @@ from fleetglass.records.live import LEAD, OpenCall, Phase, Presence
 from fleetglass.records.sessions import Launch
 from fleetglass.sources.hooks.events import Event, Payload
 from fleetglass.sources.hooks.floor import Floor
-from fleetglass.sources.transcripts.names import project_of, tool_detail
+from fleetglass.sources.transcripts.names import tool_detail
 
 _SPAWNING_TOOLS = ("Agent", "Task")
 _DEFAULT_SUBAGENT = "general-purpose"
@@ -29,17 +29,10 @@ def apply(floor: Floor, event: Event, machine: str) -> None:
     # Compaction and side questions stop subagents that never started.
     if name == "SubagentStop" and payload.agent_id not in floor.agents:
         return
-    agent = lead = floor.agents.get(session) or floor.admit(
-        Presence(
-            session,
-            session,
-            Client.CLAUDE_CODE,
-            project_of(payload.cwd),
-            LEAD,
-            Phase.IDLE,
-            floor.now,
-        )
-    )
+    if session not in floor.agents:
+        new = Presence(session, session, Client.CLAUDE_CODE, "", LEAD, Phase.IDLE, floor.now)
+        floor.place(floor.admit(new), payload.cwd)
+    agent = lead = floor.agents[session]
     lead.pid = event.pid
     if event.caller != lead.caller:
         lead.caller, lead.trace_id = event.caller, event.caller[:16]

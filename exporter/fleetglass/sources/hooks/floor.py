@@ -21,6 +21,8 @@ from fleetglass.records.live import (
     Phase,
     Presence,
 )
+from fleetglass.records.sessions import workplace
+from fleetglass.sources.transcripts.names import project_of
 
 E = TypeVar("E", bound=AgentEvent)
 
@@ -66,6 +68,11 @@ class Floor:
         agent.started, agent.since = agent.started or agent.seen, agent.since or agent.seen
         self.agents[agent.id] = self.sessions[agent.session][agent.id] = agent
         return agent
+
+    def place(self, agent: Presence, folder: str) -> None:
+        agent.project = project_of(folder)
+        if folder:
+            self.records.append(workplace(agent.session, self.now, agent.project, folder))
 
     def forget(self, agent: Presence) -> None:
         del self.agents[agent.id], self.sessions[agent.session][agent.id]

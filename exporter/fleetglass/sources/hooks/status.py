@@ -44,7 +44,7 @@ def _describe(floor: Floor, agent: Presence, said: Status) -> None:
     agent.actor_type = said.agent_type or agent.actor_type
     agent.parent = said.parent_agent_id or agent.parent
     if said.cwd:
-        agent.project = project_of(said.cwd)
+        floor.place(agent, said.cwd)
     if said.current_task is not UNSET:
         agent.task = said.current_task or ""
     if said.current_tool is not UNSET:

@@ -9,7 +9,7 @@ from fleetglass.records.clock import HOUR, MINUTE, SECOND, Millis
 from fleetglass.records.coding import Activity, Ending, ModelCall, ToolCall, Turn, Usage
 from fleetglass.records.content import Level, withhold
 from fleetglass.records.live import Phase, Presence
-from fleetglass.records.sessions import Workplace, way_to
+from fleetglass.records.sessions import workplace
 
 LEAD = "lead"
 # How long after a transcript's last write we stop waiting for: the rest of a response; the next
@@ -62,10 +62,11 @@ class Recorder:
         self.keeps_content = options.level.allows(Level.FULL)
         self.task = ""
 
-    def began_in(self, folder: str, at: Millis) -> None:
-        session, project = self.thread.session, self.thread.project
-        if way := way_to(folder):
-            self.out.append(Workplace(identity(f"workplace {session}"), at, session, project, way))
+    def began_in(self, folder: str, at: Millis, remote: str = "") -> None:
+        """`remote` is the URL of the folder's repository, where the transcript has it."""
+        thread = self.thread
+        if folder:
+            self.out.append(workplace(thread.session, at, thread.project, folder, remote))
 
     def prompt(self, id: str, at: Millis, text: str = "") -> Turn:
         thread = self.thread

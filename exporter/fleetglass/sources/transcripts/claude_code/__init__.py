@@ -1,5 +1,6 @@
 """Claude Code's transcripts: `projects/<project>/<session>.jsonl` and its subagents' files."""
 
+import os
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -12,8 +13,11 @@ class ClaudeCode(Transcripts):
     endings = (".jsonl", ".jsonl.record")
 
     def roots(self) -> list[Path]:
-        named, home = self.settings.claude_config_dir, Path.home()
-        folders = [named] if named else [home / ".claude", home / ".config" / "claude"]
+        home = Path.home()
+        # The specification has a relative XDG_CONFIG_HOME ignored.
+        configs = [Path(os.environ.get("XDG_CONFIG_HOME", "")), home / ".config"]
+        usual = [home / ".claude", *(path / "claude" for path in configs if path.is_absolute())]
+        folders = dict.fromkeys(self.settings.claude_config_dir or usual)
         return [folder / "projects" for folder in folders]
 
     def unit_of(self, relative: str) -> str:
