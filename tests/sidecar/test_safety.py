@@ -21,7 +21,6 @@ from tests.backends import CLIENT
 from tests.browser import api, new_link, token
 from tests.delivery.machine import Machine
 from tests.fleets import Observer
-from tests.programs import eventually
 
 
 @pytest.fixture
@@ -108,7 +107,7 @@ def test_every_route_and_socket_refuses_strangers(machine, tmp_path):
 
 def test_a_link_works_once_and_its_session_outlives_a_restart_but_not_its_time(machine):
     with machine.serving():
-        link = eventually(lambda: re.search(r"http\S+#code=\S+", machine.output))[0]
+        link = machine.run("serve", "--link").stdout.strip()
         assert status_with(machine, link.split("#code=")[1]) == 401
         first = redeem(machine, link)
         assert "set-cookie" not in first.headers

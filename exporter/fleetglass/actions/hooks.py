@@ -72,6 +72,10 @@ def removal(path: Path) -> Edit:
     return _edit(path, {})
 
 
+def is_installed(path: Path) -> bool:
+    return removal(path).after is not None
+
+
 def dotted(version: hook.Version) -> str:
     return ".".join(map(str, version))
 

@@ -3,19 +3,26 @@
 import secrets
 from contextlib import suppress
 
-from fleetglass.actions.private_files import write_whole
+from fleetglass.actions.private_files import PRIVATE, write_whole
 from fleetglass.settings import Settings
+from fleetglass.settings.folder import TOKEN
 
 TOKEN_BYTES = 32
 
 
-def ensure_token(settings: Settings) -> bytes:
-    """Made on first use. Delete the file and restart to get a new one."""
-    path = settings.home / "token"
+def current_token(settings: Settings) -> bytes:
+    """Empty while there is none."""
     with suppress(FileNotFoundError):
-        if token := path.read_bytes().strip():
-            path.chmod(0o600)
-            return token
+        return (settings.home / TOKEN).read_bytes().strip()
+    return b""
+
+
+def ensure_token(settings: Settings) -> bytes:
+    """Made on first use. Delete the file to get a new one."""
+    path = settings.home / TOKEN
+    if token := current_token(settings):
+        path.chmod(PRIVATE)
+        return token
     token = secrets.token_urlsafe(TOKEN_BYTES).encode()
     write_whole(path, token + b"\n")
     return token

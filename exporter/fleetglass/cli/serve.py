@@ -1,8 +1,10 @@
 """`fleetglass serve`."""
 
 import argparse
+import shlex
 import signal
 import socket
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
@@ -67,9 +69,17 @@ def serve(
             say(f"Sending to  {address}")
         say(f"Metrics     http://127.0.0.1:{chosen.port}/metrics")
         if sidecar:
-            say(f"Open        {SignIn(chosen).new_link()}")
+            say(f"Open        {_way_in(chosen)}")
         if not found:
             say("No agents were found. Name their folder with --agents-dir, or try the demo.")
         say("Next        record any job with `fleetglass record NAME -- COMMAND`. Ctrl-C stops.")
         with pool_on_demand(exporter.state):
             exporter.serve(progress)
+
+
+def _way_in(chosen: Settings) -> str:
+    """A link opens a shell, so it must not reach a log that others may read."""
+    if sys.stderr.isatty():
+        return SignIn(chosen).new_link()
+    where = f"--home {shlex.quote(str(chosen.home))} --port {chosen.port}"
+    return f"the link that `fleetglass serve --link {where}` prints"

@@ -11,6 +11,7 @@ import msgspec
 from fleetglass.errors import Problem, printable
 from fleetglass.records.content import Level
 from fleetglass.settings.fields import Price, Settings
+from fleetglass.settings.folder import keep_private
 
 # Far above any real file; YAML is slow enough that a stray large one would stall every command.
 MAX_CONFIG_BYTES = 1 << 20
@@ -32,16 +33,10 @@ def state_folder(environ: Mapping[str, str]) -> Path:
     return platformdirs.user_state_path("fleetglass")
 
 
-def private_folder(path: Path) -> Path:
-    """Create a folder, and any missing above it, for this user alone."""
-    if not path.parent.is_dir():
-        private_folder(path.parent)
-    path.mkdir(mode=0o700, exist_ok=True)
-    return path
-
-
 def load(flags: Mapping[str, object] = {}, environ: Mapping[str, str] = os.environ) -> Settings:
+    """Every command begins here, so this also puts the state folder in order."""
     home = _path(str(flags["home"])) if flags.get("home") else state_folder(environ)
+    keep_private(home)
     config = home / "config.yaml"
     written = _read_config(config)
     values: dict[str, Any] = {"home": home}

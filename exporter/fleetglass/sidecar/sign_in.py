@@ -2,6 +2,7 @@
 
 Each is an empty file in the state folder, so that another process can issue a link and a restart
 signs nobody out. A file's name is a hash keyed by the token: a new token ends them all.
+The token is read at each use, so that revoking it needs no restart.
 """
 
 import hmac
@@ -11,10 +12,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from fleetglass.actions.drop import audit
-from fleetglass.actions.token import TOKEN_BYTES, ensure_token
+from fleetglass.actions.token import TOKEN_BYTES, current_token, ensure_token
 from fleetglass.settings import Settings, private_folder
+from fleetglass.settings.folder import SIGN_IN
 
-# A link stays in scrollback and in a service's log, so an unused one must not last.
+# A link stays in scrollback, so an unused one must not last.
 LINK_SECONDS = 3600
 SESSION_SECONDS = 30 * 86400
 
@@ -22,12 +24,13 @@ SESSION_SECONDS = 30 * 86400
 class Passes:
     """Secrets of one kind, each good for a time from when it was issued."""
 
-    def __init__(self, folder: Path, token: bytes, seconds: int) -> None:
-        self._folder = folder
-        self._token = token
+    def __init__(self, settings: Settings, kind: str, seconds: int) -> None:
+        self._settings = settings
+        self._folder = settings.home / SIGN_IN / kind
         self._seconds = seconds
 
     def issue(self) -> str:
+        ensure_token(self._settings)
         for path in private_folder(self._folder).iterdir():
             if not self._fresh(path):
                 path.unlink(missing_ok=True)
@@ -47,7 +50,8 @@ class Passes:
         return False
 
     def _path(self, secret: str) -> Path:
-        return self._folder / hmac.digest(self._token, secret.encode(), "sha256").hex()
+        token = current_token(self._settings)
+        return self._folder / hmac.digest(token, secret.encode(), "sha256").hex()
 
     def _fresh(self, path: Path) -> bool:
         with suppress(FileNotFoundError):
@@ -58,9 +62,9 @@ class Passes:
 class SignIn:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._token = ensure_token(settings)
-        self.codes = Passes(settings.home / "sign-in" / "links", self._token, LINK_SECONDS)
-        self.sessions = Passes(settings.home / "sign-in" / "sessions", self._token, SESSION_SECONDS)
+        ensure_token(settings)
+        self.codes = Passes(settings, "links", LINK_SECONDS)
+        self.sessions = Passes(settings, "sessions", SESSION_SECONDS)
 
     def new_link(self) -> str:
         """The code is in the fragment, which browsers send to no server and in no Referer."""
@@ -75,6 +79,7 @@ class SignIn:
 
     def via(self, secret: str) -> str | None:
         """What an audit record calls the bearer of a secret; None for a stranger."""
-        if secrets.compare_digest(secret.encode(), self._token):
+        token = current_token(self._settings)
+        if token and secrets.compare_digest(secret.encode(), token):
             return "api"
         return "page" if self.sessions.holds(secret) else None

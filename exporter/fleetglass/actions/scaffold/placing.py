@@ -1,6 +1,7 @@
 """Putting a file in place without losing what was there."""
 
 import os
+import stat
 from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
@@ -48,5 +49,6 @@ class File(NamedTuple):
 def back_up(file: Original, now: datetime) -> Path:
     names = map(file.path.with_name, numbered(f"{file.path.name}.bak-{now:%Y%m%d-%H%M%S}"))
     backup = next(name for name in names if not os.path.lexists(name))
-    write_new(backup, file.content, file.mode)
+    # A service's file can hold the credentials of a backend.
+    write_new(backup, file.content, file.mode & stat.S_IRWXU)
     return backup

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
 from fastapi import APIRouter, Request, Response
@@ -53,13 +54,17 @@ def feature(sidecar: Sidecar) -> Feature:
 
 
 def _open_steps(view: View) -> Iterator[Step]:
-    claude = hooks.settings_files(view.settings, "user")[0]
-    # Settings that cannot be read are for `doctor` to explain.
-    with suppress(Problem, OSError):
-        if claude.parent.is_dir() and hooks.removal(claude).after is None:
-            reason = "Connect Claude Code, to see at once which session needs you."
-            yield Step(reason, "fleetglass hooks install")
+    if any(map(_lacks_hook, hooks.settings_files(view.settings, "user"))):
+        reason = "Connect Claude Code, to see at once which session needs you."
+        yield Step(reason, "fleetglass hooks install")
     if view.facts(Agent) and runners.missing_runner(view, "agent"):
         yield Step("Add runner scripts, to start agents from here.", "fleetglass init --runners")
     if not any(delivery.active for delivery in view.ledger.deliveries.values()):
         yield Step("With Docker running, get Grafana's charts and traces.", "fleetglass up")
+
+
+def _lacks_hook(settings_file: Path) -> bool:
+    # Settings that cannot be read are for `doctor` to explain.
+    with suppress(Problem, OSError):
+        return settings_file.parent.is_dir() and not hooks.is_installed(settings_file)
+    return False
