@@ -49,18 +49,22 @@ services:
     - -c
     - |
       set -e
+      [ -n "$$GF_SECURITY_ADMIN_PASSWORD" ] ||
+        echo "Sign in as admin. For the password, run: docker compose exec grafana cat /var/lib/grafana/admin-password"
       if [ -z "$$GF_SECURITY_ADMIN_PASSWORD" ]; then
         kept=/var/lib/grafana/admin-password
         [ -s "$$kept" ] || (umask 077; head -c 24 /dev/urandom | base64 > "$$kept")
         GF_SECURITY_ADMIN_PASSWORD=$$(cat "$$kept")
       fi
-      export GF_SECURITY_ADMIN_PASSWORD="$${GF_SECURITY_ADMIN_PASSWORD:?}"
+      : "$${GF_SECURITY_ADMIN_PASSWORD:?}"
+      export GF_SECURITY_ADMIN_PASSWORD
       exec /run.sh
     environment:
       GF_SECURITY_ADMIN_PASSWORD: ${FLEETGLASS_ADMIN_PASSWORD:-}
       GF_AUTH_ANONYMOUS_ENABLED: 'true'
       GF_AUTH_ANONYMOUS_ORG_ROLE: Viewer
       GF_USERS_ALLOW_SIGN_UP: 'false'
+      GF_METRICS_ENABLED: 'false'
       GF_SERVER_ENFORCE_DOMAIN: 'true'
       GF_SERVER_DOMAIN: localhost
       GF_SERVER_ROOT_URL: http://localhost:${FLEETGLASS_GRAFANA_PORT:-7791}/
@@ -163,13 +167,8 @@ services:
     image: nginx:1.28.0-alpine
     user: '101'
     command:
-    - nginx
-    - -e
-    - stderr
-    - -c
-    - /etc/gateway/nginx.conf
-    - -g
-    - daemon off;
+    - sh
+    - /etc/gateway/start.sh
     volumes:
     - type: bind
       source: ./gateway
@@ -177,8 +176,9 @@ services:
       read_only: true
       bind:
         create_host_path: false
+    - secret:/var/tmp
     labels:
-      fleetglass.configuration: 0b76e53e520f
+      fleetglass.configuration: de20c71ca0bf
     cap_drop:
     - ALL
     security_opt:
@@ -199,6 +199,7 @@ services:
     environment:
       FLEETGLASS_HOME: /state
       FLEETGLASS_STACK_URL: http://gateway:8080
+      FLEETGLASS_STACK_SECRET_FILE: /var/tmp/secret
       FLEETGLASS_MACHINE: ${FLEETGLASS_MACHINE:-local}
       TZ: null
     volumes:
@@ -208,6 +209,11 @@ services:
       read_only: true
       bind:
         create_host_path: false
+    - secret:/var/tmp:ro
+    depends_on:
+    - gateway
+    cap_add:
+    - DAC_OVERRIDE
     cap_drop:
     - ALL
     security_opt:
@@ -220,3 +226,4 @@ networks:
   published: {}
 volumes:
   grafana: {}
+  secret: {}

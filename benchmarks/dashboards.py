@@ -37,7 +37,7 @@ def _measure(bench: Bench, fleet: WholeFleet, watch: Stopwatch) -> None:
         folder = bench.folder()
         servers = {name: stops.enter_context(getattr(backends, name)(folder)) for name in names}
         gateway = stops.enter_context(backends.gateway(folder, **servers))
-        variables = fleet.variables | {"FLEETGLASS_STACK_URL": gateway.url}
+        variables = fleet.variables | gateway.variables
         # A copy, since a ledger sends its history to a stack only once.
         home = shutil.copytree(fleet.home, folder / "state")
         served = stops.enter_context(serving(home, fleet.agents, variables))

@@ -99,7 +99,7 @@ def _one_machine(folder: Path) -> tuple[list[Series], list[Series], float]:
     agents = Path(variables["FLEETGLASS_AGENTS_DIR"])
     _fill(agents)
     with backends.prometheus(folder) as server, backends.gateway(folder, server) as gateway:
-        variables["FLEETGLASS_STACK_URL"] = gateway.url
+        variables |= gateway.variables
         with serving(Path(variables["FLEETGLASS_HOME"]), agents, variables):
             sent = 'fleetglass_delivery_backlog_records{signal="amounts"} == 0'
             # Alerts are judged a moment after the import, and their series count too.

@@ -6,6 +6,7 @@ with prometheus(folder) as server:
 
 import json
 import re
+import shlex
 import subprocess
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,7 +14,7 @@ from pathlib import Path
 import httpx
 
 from fleetglass.bundle.backends import LOKI, PROMETHEUS, TEMPO
-from fleetglass.bundle.gateway import GATEWAY
+from fleetglass.bundle.gateway import GATEWAY, SECRET_FOLDER
 from tests.programs import eventually, free_port, need
 
 # What Docker allows a container between SIGTERM and SIGKILL.
@@ -62,6 +63,28 @@ class Prometheus(Server):
         reply = CLIENT.post(f"{self.url}/api/v1/query", data=form)
         assert reply.status_code == 200, reply.text
         return reply.json()["data"]["result"]
+
+
+class Gateway(Server):
+    """It makes its own secret, as in a clone, unless its variable is set in the environment."""
+
+    @property
+    def secret_file(self):
+        return self.folder / "secret"
+
+    @property
+    def variables(self):
+        """The settings with which fleetglass sends to it."""
+        secret = str(self.secret_file)
+        return {"FLEETGLASS_STACK_URL": self.url, "FLEETGLASS_STACK_SECRET_FILE": secret}
+
+    def request(self, method, path, headers=None, **options):
+        """A request that carries the secret."""
+        secret = {"Authorization": f"Bearer {self.secret_file.read_text().strip()}"}
+        return CLIENT.request(method, self.url + path, headers=secret | (headers or {}), **options)
+
+    def post(self, path, **options):
+        return self.request("POST", path, **options)
 
 
 CLIENT = httpx.Client(trust_env=False, timeout=60, headers={"Connection": "close"})
@@ -126,10 +149,16 @@ def tempo(folder):
     return _running(server)
 
 
-def gateway(folder, prometheus=None, loki=None, tempo=None, dns=None):
-    """Each backend is a server from this module or a base URL; one left out is down."""
+def gateway(folder, prometheus=None, loki=None, tempo=None, dns=None, port=None):
+    """Each backend is a server from this module or a base URL; one left out is down.
+
+    `dns` is the port of a name server on 127.0.0.1.
+    """
     program, folder = need("nginx"), _own(folder, GATEWAY)
-    port, closed = _ports(2)
+    free, closed = _ports(2)
+    port = port or free
+    # As Podman writes it: its own name server, and then the host's, which knows no container.
+    (folder / "resolv.conf").write_text("search a\nnameserver 127.0.0.1\nnameserver 127.0.0.2\n")
 
     def base(backend):
         url = getattr(backend, "otlp_url", None) or getattr(backend, "url", backend)
@@ -138,15 +167,17 @@ def gateway(folder, prometheus=None, loki=None, tempo=None, dns=None):
     changes = {
         "/tmp/": f"{folder}/",
         "listen 8080": f"listen 127.0.0.1:{port}",
-        "resolver 127.0.0.11": f"resolver {dns or f'127.0.0.1:{closed}'}",
+        SECRET_FOLDER: str(folder),
+        "/etc/resolv.conf": f"{folder}/resolv.conf",
+        "resolver $server": f"resolver $server:{dns or closed}",
+        "exec nginx": f"exec {shlex.quote(program)}",
         "http://prometheus:9090": base(prometheus),
         "http://loki:3100": base(loki),
         "http://tempo:4318": base(tempo),
         # One process keeps the caller's user, who alone can enter a scratch folder.
         "daemon off;": "daemon off; master_process off;",
     }
-    _, *flags = _install(GATEWAY, folder, changes)
-    return _running(Server([program, *flags], folder, port, "/", 404))
+    return _running(Gateway(_install(GATEWAY, folder, changes), folder, port, "/", 401))
 
 
 def _own(folder, service):

@@ -32,7 +32,9 @@ def up(project, file):
         "services": document["services"],
         "volumes": volumes,
         "password": os.environ["FLEETGLASS_ADMIN_PASSWORD"],
+        "secret": os.environ.get("FLEETGLASS_GATEWAY_SECRET"),
         "webhook": os.environ.get("FLEETGLASS_ALERT_WEBHOOK_URL"),
+        "arguments": words,
     }
     engine["events"].append("up")
     print("Container grafana Healthy", file=sys.stderr)

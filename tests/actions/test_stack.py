@@ -68,26 +68,39 @@ def test_start_says_where_the_stack_is_and_shows_progress(settings, capfd):
 
 
 @pytest.mark.parametrize("umask", [0o077, 0])
-def test_containers_can_read_their_files_but_nobody_the_password(settings, engine, umask):
+def test_containers_can_read_their_files_but_nobody_the_secrets(settings, engine, umask):
     previous = os.umask(umask)
     try:
-        started = stack.start(settings, "first")
+        stack.start(settings, "first")
     finally:
         os.umask(previous)
     rendered = list((settings.home / "stack").rglob("*"))
     assert {(path.is_dir(), mode(path)) for path in rendered} == {(True, 0o755), (False, 0o644)}
-    assert (mode(settings.home), mode(started.password_file)) == (0o700, 0o600)
-    password = started.password_file.read_text().strip()
-    assert len(password) >= 20
-    assert engine.stack["password"] == password
-    assert not [path for path in rendered if path.is_file() and password in path.read_text()]
+    assert mode(settings.home) == 0o700
+    for key, name in ("password", "grafana-password"), ("secret", "gateway-secret"):
+        assert mode(settings.home / name) == 0o600
+        secret = (settings.home / name).read_text().strip()
+        assert len(secret) >= 20
+        assert engine.stack[key] == secret
+        assert secret not in " ".join(engine.stack["arguments"])
+        assert not [path for path in rendered if path.is_file() and secret in path.read_text()]
+    assert engine.stack["password"] != engine.stack["secret"]
+
+
+@pytest.mark.parametrize(("demo", "anonymous"), [(False, "false"), (True, "true")])
+def test_only_the_demo_needs_no_sign_in(settings, engine, demo, anonymous):
+    stack.start(settings, "first", demo=demo)
+    environment = engine.stack["services"]["grafana"]["environment"]
+    assert environment["GF_AUTH_ANONYMOUS_ENABLED"] == anonymous
 
 
 def test_compose_accepts_the_rendered_stack(settings):
     program = need("docker-compose")
     stack.start(settings, "first")
     command = [program, "-f", settings.home / "stack/compose.yaml", "config", "--format", "json"]
-    result = subprocess.run(command, capture_output=True, text=True)
+    assert b"with fleetglass up" in subprocess.run(command, capture_output=True).stderr
+    secret = {"FLEETGLASS_GATEWAY_SECRET": "dummy"}
+    result = subprocess.run(command, capture_output=True, text=True, env=os.environ | secret)
     assert (result.returncode, result.stderr) == (0, "")
     services = json.loads(result.stdout)["services"]
     assert set(services) == {"grafana", "prometheus", "loki", "tempo", "gateway"}

@@ -51,7 +51,7 @@ def fleet(tmp_path_factory):
             demo = Demo(folder / "demo")
             demo.write(wall_clock())
         env = {"PATH": os.environ["PATH"], "HOME": str(folder), "TZ": "UTC", **demo.environment()}
-        env |= {"FLEETGLASS_STACK_URL": gateway.url, "FLEETGLASS_PORT": str(free_port())}
+        env |= {**gateway.variables, "FLEETGLASS_PORT": str(free_port())}
         # However slow the machine, nobody falls silent while the tests run.
         env |= {"FLEETGLASS_IDLE_SECONDS": "1200", "FLEETGLASS_OFFLINE_SECONDS": "1200"}
         exporter = stack.enter_context(subprocess.Popen([*FLEETGLASS, "serve"], env=env))

@@ -46,7 +46,7 @@ def fleet(tmp_path_factory):
     with ExitStack() as stack:
         names = ["prometheus", *filter(shutil.which, ["loki", "tempo"])]
         servers = {name: stack.enter_context(getattr(backends, name)(folder)) for name in names}
-        env["FLEETGLASS_STACK_URL"] = stack.enter_context(backends.gateway(folder, **servers)).url
+        env |= stack.enter_context(backends.gateway(folder, **servers)).variables
         # No inbox answers there, so it shows as down.
         env["FLEETGLASS_PIZZA_URL"] = env["FLEETGLASS_STACK_URL"]
         env["FLEETGLASS_PORT"] = str(free_port())

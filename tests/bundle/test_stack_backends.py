@@ -25,7 +25,7 @@ def push_sample(gateway, at):
     sample = b"\x09" + struct.pack("<d", 1) + b"\x10" + millis
     series = field(1, field(1, b"__name__") + field(2, b"runs")) + field(2, sample)
     body = bytes(cramjam.snappy.compress_raw(field(1, series)))
-    return CLIENT.post(gateway.url + "/api/v1/write", content=body).status_code
+    return gateway.post("/api/v1/write", content=body).status_code
 
 
 @pytest.mark.parametrize(("shipped", "status", "total"), [(True, 204, "2"), (False, 400, "1")])
@@ -53,7 +53,7 @@ def test_loki_returns_an_old_entry_at_once_and_after_a_restart(tmp_path):
             logs = {
                 "resourceLogs": [{"resource": RESOURCE, "scopeLogs": [{"logRecords": [entry]}]}]
             }
-            assert CLIENT.post(gateway.url + "/v1/logs", json=logs).status_code == 204
+            assert gateway.post("/v1/logs", json=logs).status_code == 204
         assert lines() == {"new", "old"}
         loki.stop()
         loki.start()
@@ -70,5 +70,5 @@ def test_tempo_returns_an_old_span(tmp_path):
     }
     spans = {"resourceSpans": [{"resource": RESOURCE, "scopeSpans": [{"spans": [span]}]}]}
     with backends.tempo(tmp_path) as tempo, backends.gateway(tmp_path, tempo=tempo) as gateway:
-        assert CLIENT.post(gateway.url + "/v1/traces", json=spans).status_code == 200
+        assert gateway.post("/v1/traces", json=spans).status_code == 200
         eventually(lambda: "nightly" in CLIENT.get(f"{tempo.url}/api/v2/traces/{TRACE}").text)

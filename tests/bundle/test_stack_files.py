@@ -76,6 +76,22 @@ class TestEitherComposeFile:
         url = f"http://gateway:{gateway['ports'][0]['target']}"
         assert exporter["environment"]["FLEETGLASS_STACK_URL"] == url
 
+    def test_only_the_gateway_and_the_exporter_have_the_secret(self, file):
+        services = resolved(file)["services"]
+        holders = {
+            name: (mount["target"], mount.get("read_only", False))
+            for name, service in services.items()
+            for mount in mounts(service, "volume")
+            if mount["source"] == "secret"
+        }
+        assert holders == {"gateway": ("/var/tmp", False), "exporter": ("/var/tmp", True)}
+        named = services["exporter"]["environment"]["FLEETGLASS_STACK_SECRET_FILE"]
+        assert f"kept={named}\n" in (ROOT / "gateway/start.sh").read_text()
+
+    def test_only_the_demo_needs_no_sign_in(self, file):
+        environment = resolved(file)["services"]["grafana"]["environment"]
+        assert environment["GF_AUTH_ANONYMOUS_ENABLED"] == json.dumps("demo" in file)
+
     def test_the_time_zone_is_passed_only_when_set(self, file):
         assert resolved(file)["services"]["exporter"]["environment"].get("TZ") is None
         zoned = resolved(file, TZ="Asia/Tokyo")["services"]["exporter"]
@@ -114,7 +130,7 @@ def test_the_demo_has_no_real_data_and_its_own_ends_with_it():
     assert {volume["name"] for volume in real["volumes"].values()}.isdisjoint(
         volume["name"] for volume in demo["volumes"].values()
     )
-    assert [m["source"] for m in demo["services"]["exporter"]["volumes"]] == ["/etc/localtime"]
+    assert not seen_by_the_exporter(demo)
     for name in BACKENDS:
         [data], backend = mounts(real["services"][name], "volume"), demo["services"][name]
         assert not mounts(backend, "volume")
@@ -130,7 +146,8 @@ def test_grafana_never_starts_with_a_known_password(tmp_path):
         script = script.replace("/run.sh", "printenv GF_SECURITY_ADMIN_PASSWORD")
         environment = {"PATH": os.environ["PATH"], **grafana["environment"]}
         options = {"cwd": tmp_path, "env": environment, "capture_output": True, "text": True}
-        return subprocess.run([*shell, script], **options).stdout
+        printed = subprocess.run([*shell, script], **options).stdout
+        return re.sub(r"Sign in as admin.*/admin-password\n", "", printed)
 
     (tmp_path / "one").mkdir()
     (tmp_path / "two").mkdir()

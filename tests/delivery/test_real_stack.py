@@ -53,7 +53,7 @@ def test_a_29_day_old_run_comes_back_and_outages_lose_nothing(tmp_path):
         backends.tempo(tmp_path) as tempo,
         backends.gateway(tmp_path, prometheus, loki, tempo) as gateway,
     ):
-        machine = Machine(tmp_path, FLEETGLASS_STACK_URL=gateway.url)
+        machine = Machine(tmp_path, gateway.variables)
         machine.failed_with("connecting", "ImportError: yaml", job="old", ago=29 * DAY)
         for server in (prometheus, loki, tempo):
             server.kill()

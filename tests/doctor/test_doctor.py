@@ -113,12 +113,11 @@ def test_the_bundled_grafana_is_asked_as_admin_and_no_panel_counts_a_probe(tmp_p
     with ExitStack() as stack:
         names = ("prometheus", "loki", "tempo")
         servers = {name: stack.enter_context(getattr(backends, name)(tmp_path)) for name in names}
-        machine.variables["FLEETGLASS_STACK_URL"] = stack.enter_context(
-            backends.gateway(tmp_path, **servers)
-        ).url
+        machine.variables |= stack.enter_context(backends.gateway(tmp_path, **servers)).variables
         uids = {name[0]: server for name, server in servers.items()}
         grafana = Grafana(bundle(), uids, basic("admin", "dummy"))
-        address = {"url": "", "grafana": stack.enter_context(json_server.serving(grafana))}
+        address = {"url": "", "ledger": "", "volumes": "", "protected": True}
+        address["grafana"] = stack.enter_context(json_server.serving(grafana))
         (machine.home / "stack").mkdir()
         (machine.home / "stack/gateway.json").write_text(json.dumps(address))
         (machine.home / "grafana-password").write_text("dummy\n")

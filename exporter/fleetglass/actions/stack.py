@@ -1,29 +1,43 @@
 """Start and stop the bundled stack. A state folder has one stack, and a ledger its own volumes."""
 
 import hashlib
-import json
 import os
 import secrets
 import socket
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
+
 from fleetglass.actions import docker
-from fleetglass.bundle import alerting, compose, grafana, lint, tree
+from fleetglass.actions.private_files import PRIVATE, write_whole
+from fleetglass.bundle import alerting, compose, gateway, grafana, lint, tree
 from fleetglass.bundle.service import as_yaml
-from fleetglass.delivery.endpoint import Endpoint
+from fleetglass.delivery.destinations import (
+    RunningStack,
+    gateway_secret_file,
+    running_stack,
+    running_stack_file,
+)
+from fleetglass.delivery.endpoint import Endpoint, read_secret
 from fleetglass.errors import Problem
 from fleetglass.settings import Settings, private_folder
 
 PROJECT_LABEL = "com.docker.compose.project"
 OWNER_LABEL = "fleetglass.stack"
 BIRTH_LABEL = "fleetglass.birth"
+SECRET_BYTES = 18
 
 
 class Stack(NamedTuple):
     grafana_url: str
     gateway_url: str
     password_file: Path
+    protected: bool = True
+
+    @property
+    def password(self) -> str:
+        return self.password_file.read_text().strip()
 
 
 class _Container(NamedTuple):
@@ -32,7 +46,7 @@ class _Container(NamedTuple):
     ports: str
 
 
-def start(settings: Settings, ledger_id: str) -> Stack | None:
+def start(settings: Settings, ledger_id: str, *, demo: bool = False) -> Stack | None:
     """None without a usable Docker; `docker.unavailable()` says why."""
     if docker.unavailable():
         return None
@@ -43,44 +57,47 @@ def start(settings: Settings, ledger_id: str) -> Stack | None:
         configuration |= alerting.withdrawal()
     running = _running()
     _check_ports(settings, project, running)
-    _gateway_file(settings).unlink(missing_ok=True)
+    stack, secret_file = _addresses(settings), gateway_secret_file(settings)
+    for path in stack.password_file, secret_file:
+        _ensure_secret(path)
+    variables[grafana.PASSWORD_VARIABLE] = stack.password
+    variables[gateway.SECRET_VARIABLE] = read_secret(secret_file)
+    running_stack_file(settings).unlink(missing_ok=True)
     # Containers hold on to a deleted folder, and would never see the one written in its place.
     if any(c.project == project and (c.ledger != ledger or not folder.is_dir()) for c in running):
         _take_down(project)
 
     volumes = {name: f"{project}-{ledger}-{name}" for name in compose.STATEFUL}
     births = _ensure_volumes(project, list(volumes.values()))
-    document = compose.for_host(settings, project, ledger, volumes)
+    document = compose.for_host(settings, project, ledger, volumes, demo=demo)
     texts = {"compose.yaml": as_yaml(document), **configuration}
     tree.write(private_folder(folder), texts)
     for stray in tree.strays(folder, texts):
         stray.unlink()
 
-    stack = _addresses(settings)
     docker.compose(
         project,
         *("--file", str(folder / "compose.yaml"), "up", "--detach", "--wait", "--remove-orphans"),
-        environment={grafana.PASSWORD_VARIABLE: _password(stack.password_file), **variables},
+        environment=variables,
     )
     data = _digest(" ".join(births[volumes[backend.name]] for backend in compose.BACKENDS))
-    address = {"url": stack.gateway_url, "ledger": ledger_id, "volumes": data}
-    address["grafana"] = stack.grafana_url
-    tree.write(folder, {_gateway_file(settings).name: json.dumps(address)})
+    note = RunningStack(stack.gateway_url, ledger_id, data, stack.grafana_url, protected=True)
+    tree.write(folder, {running_stack_file(settings).name: msgspec.json.encode(note).decode()})
     return stack
 
 
 def started(settings: Settings) -> Stack | None:
     """The stack that was last started, on the ports that it was given, unless it was stopped."""
-    if not _gateway_file(settings).exists():
+    if not (note := running_stack(settings)):
         return None
-    address, stack = json.loads(_gateway_file(settings).read_bytes()), _addresses(settings)
-    return Stack(address.get("grafana", stack.grafana_url), address["url"], stack.password_file)
+    stack = _addresses(settings)
+    return Stack(note.grafana or stack.grafana_url, note.url, stack.password_file, note.protected)
 
 
 def stop(settings: Settings, volumes: bool = False) -> None:
     """With `volumes`, also delete the data of every ledger that this state folder has had."""
     # First, so that nothing is sent to whatever takes the port next.
-    _gateway_file(settings).unlink(missing_ok=True)
+    running_stack_file(settings).unlink(missing_ok=True)
     if reason := docker.unavailable():
         raise Problem(reason)
     project = _project(settings)
@@ -111,10 +128,6 @@ def _project(settings: Settings) -> str:
 
 def _digest(text: str) -> str:
     return hashlib.sha256(os.fsencode(text)).hexdigest()[:12]
-
-
-def _gateway_file(settings: Settings) -> Path:
-    return settings.home / "stack" / "gateway.json"
 
 
 def _take_down(project: str) -> None:
@@ -173,8 +186,8 @@ def _births(project: str) -> dict[str, str]:
     return dict(row.split("|", 1) for row in rows)
 
 
-def _password(path: Path) -> str:
-    path.touch(mode=0o600)
-    if not path.read_text().strip():
-        path.write_text(secrets.token_urlsafe(18) + "\n")
-    return path.read_text().strip()
+def _ensure_secret(path: Path) -> None:
+    if path.exists() and path.read_bytes().strip():
+        path.chmod(PRIVATE)
+    else:
+        write_whole(path, secrets.token_urlsafe(SECRET_BYTES).encode() + b"\n")

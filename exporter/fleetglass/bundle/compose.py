@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Mapping
 from typing import Any
 
-from fleetglass.bundle import alerting, grafana
+from fleetglass.bundle import alerting, gateway, grafana
 from fleetglass.bundle.backends import LOKI, PROMETHEUS, TEMPO
 from fleetglass.bundle.gateway import GATEWAY
 from fleetglass.bundle.grafana import GRAFANA
@@ -27,14 +27,15 @@ _CONFINED = {
 }
 
 
-def for_host(settings: Settings, project: str, ledger: str, volumes: Mapping[str, str]) -> Document:
+def for_host(
+    settings: Settings, project: str, ledger: str, volumes: Mapping[str, str], *, demo: bool
+) -> Document:
     """No exporter: it runs on the host. `volumes` names an existing one for each of STATEFUL."""
-    document = _stack(project, settings, str(settings.grafana_port), str(settings.gateway_port))
+    ports = str(settings.grafana_port), str(settings.gateway_port)
+    document = _stack(project, settings, *ports, demo=demo)
+    _require(document, GATEWAY, gateway.SECRET_VARIABLE)
     if settings.alert_webhook_url:
-        # Without it Grafana would not start, and would not say why on the terminal.
-        name = alerting.WEBHOOK_VARIABLE
-        required = f"${{{name}:?start this stack with fleetglass up}}"
-        document["services"][GRAFANA.name]["environment"][name] = required
+        _require(document, GRAFANA, alerting.WEBHOOK_VARIABLE)
     for service in document["services"].values():
         service["labels"][LEDGER_LABEL] = ledger
         service["restart"] = "unless-stopped"
@@ -43,12 +44,10 @@ def for_host(settings: Settings, project: str, ledger: str, volumes: Mapping[str
 
 
 def for_clone(defaults: Settings) -> Document:
-    document = _with_exporter("fleetglass", defaults, "serve", "--no-sidecar")
+    document = _with_exporter("fleetglass", defaults, ["serve", "--no-sidecar"], demo=False)
     exporter = document["services"]["exporter"]
     # A lock counts only while the process that it names exists.
     exporter["pid"] = "host"
-    # Root needs this to read another user's private folders; the mount still forbids writing.
-    exporter["cap_add"] = ["DAC_OVERRIDE"]
     exporter["environment"] |= {
         "HOME": "${HOME}",
         "FLEETGLASS_AGENTS_DIR": "${FLEETGLASS_AGENTS_DIR:-}",
@@ -66,7 +65,7 @@ def for_clone(defaults: Settings) -> Document:
 
 def for_demo(defaults: Settings) -> Document:
     """Each start of the demo has a new ledger, so the backends' data must not outlive it."""
-    document = _with_exporter("fleetglass-demo", defaults, "demo")
+    document = _with_exporter("fleetglass-demo", defaults, ["demo"], demo=True)
     for backend in BACKENDS:
         service = document["services"][backend.name]
         service["volumes"].remove(_volume(backend))
@@ -77,34 +76,52 @@ def for_demo(defaults: Settings) -> Document:
     return document
 
 
-def _with_exporter(project: str, defaults: Settings, *command: str) -> Document:
+def _require(document: Document, service: Service, variable: str) -> None:
+    """Hand on a secret from `up`'s environment, since all users may read the rendered files."""
+    environment = document["services"][service.name].setdefault("environment", {})
+    environment[variable] = f"${{{variable}:?start this stack with fleetglass up}}"
+
+
+def _with_exporter(project: str, defaults: Settings, command: list[str], *, demo: bool) -> Document:
     document = _stack(
         project,
         defaults,
         f"${{FLEETGLASS_GRAFANA_PORT:-{defaults.grafana_port}}}",
         f"${{FLEETGLASS_GATEWAY_PORT:-{defaults.gateway_port}}}",
+        demo=demo,
     )
+    # The gateway makes its secret in a volume that only it and the exporter have.
+    secret = f"secret:{gateway.SECRET_FOLDER}"
+    document["volumes"]["secret"] = {}
+    document["services"][GATEWAY.name]["volumes"].append(secret)
     document["services"]["exporter"] = {
         "build": ".",
         # Or an image built before `git pull` would keep running.
         "pull_policy": "build",
-        "command": list(command),
+        "command": command,
         "init": True,
         "environment": {
             "FLEETGLASS_HOME": "/state",
             "FLEETGLASS_STACK_URL": f"http://{GATEWAY.address}",
+            "FLEETGLASS_STACK_SECRET_FILE": gateway.SECRET_FILE,
             # A container's host name changes each time it is made.
             "FLEETGLASS_MACHINE": "${FLEETGLASS_MACHINE:-local}",
             # Passed only when set: an empty TZ means UTC, whatever /etc/localtime says.
             "TZ": None,
         },
-        "volumes": [_read_only("/etc/localtime", "/etc/localtime")],
+        "volumes": [_read_only("/etc/localtime", "/etc/localtime"), f"{secret}:ro"],
+        # So that the gateway is the first to mount the volume, which sets its mode.
+        "depends_on": [GATEWAY.name],
+        # Root needs this to read other users' private files; the mounts still forbid writing.
+        "cap_add": ["DAC_OVERRIDE"],
         **_CONFINED,
     }
     return document
 
 
-def _stack(project: str, settings: Settings, grafana_port: str, gateway_port: str) -> Document:
+def _stack(
+    project: str, settings: Settings, grafana_port: str, gateway_port: str, *, demo: bool
+) -> Document:
     services = {service.name: _container(service) for service in SERVICES}
     services[GRAFANA.name]["labels"]["fleetglass.alerting"] = _digest(alerting.for_stack(settings))
     for service, port in (GRAFANA, grafana_port), (GATEWAY, gateway_port):
@@ -114,7 +131,7 @@ def _stack(project: str, settings: Settings, grafana_port: str, gateway_port: st
         }
     services[GRAFANA.name] |= {
         "entrypoint": ["sh", "-c", unexpanded(grafana.ENTRYPOINT)],
-        "environment": grafana.environment(grafana_port),
+        "environment": grafana.environment(grafana_port, demo),
         "healthcheck": {
             "test": ["CMD", "curl", "-fsS", f"http://localhost:{GRAFANA.port}/api/health"],
             "interval": "5s",

@@ -2,32 +2,35 @@
 
 from fleetglass.bundle.backends import LOKI, PROMETHEUS, TEMPO
 from fleetglass.bundle.options import Options
-from fleetglass.bundle.service import RETENTION, Service, as_yaml, unexpanded
+from fleetglass.bundle.service import RETENTION, Service, as_yaml, kept_secret, unexpanded
 
 DATA = "/var/lib/grafana"
 DASHBOARDS = "/etc/grafana/dashboards"
 
+USER = "admin"
 PASSWORD_VARIABLE = "FLEETGLASS_ADMIN_PASSWORD"
+
+_KEPT_PASSWORD = f"{DATA}/admin-password"
 
 # Given no password, Grafana would take `admin`; this makes one up and keeps it in the volume.
 ENTRYPOINT = f"""\
 set -e
-if [ -z "$GF_SECURITY_ADMIN_PASSWORD" ]; then
-  kept={DATA}/admin-password
-  [ -s "$kept" ] || (umask 077; head -c 24 /dev/urandom | base64 > "$kept")
-  GF_SECURITY_ADMIN_PASSWORD=$(cat "$kept")
-fi
-export GF_SECURITY_ADMIN_PASSWORD="${{GF_SECURITY_ADMIN_PASSWORD:?}}"
+[ -n "$GF_SECURITY_ADMIN_PASSWORD" ] ||
+  echo "Sign in as {USER}. For the password, run: docker compose exec grafana cat {_KEPT_PASSWORD}"
+{kept_secret("GF_SECURITY_ADMIN_PASSWORD", _KEPT_PASSWORD)}\
+export GF_SECURITY_ADMIN_PASSWORD
 exec /run.sh
 """
 
 
-def environment(published_port: str) -> dict[str, str]:
+def environment(published_port: str, demo: bool) -> dict[str, str]:
     return {
         "GF_SECURITY_ADMIN_PASSWORD": f"${{{PASSWORD_VARIABLE}:-}}",
-        "GF_AUTH_ANONYMOUS_ENABLED": "true",
+        "GF_AUTH_ANONYMOUS_ENABLED": "true" if demo else "false",
         "GF_AUTH_ANONYMOUS_ORG_ROLE": "Viewer",
         "GF_USERS_ALLOW_SIGN_UP": "false",
+        # Grafana's own /metrics asks for no sign-in.
+        "GF_METRICS_ENABLED": "false",
         # Otherwise any page could read the dashboards by pointing its own domain at loopback.
         "GF_SERVER_ENFORCE_DOMAIN": "true",
         "GF_SERVER_DOMAIN": "localhost",

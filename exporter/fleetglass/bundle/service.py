@@ -45,6 +45,21 @@ def as_yaml(document: dict[str, Any]) -> str:
     return GENERATED + yaml.dump(document, Dumper=_Plain, sort_keys=False, width=1000)
 
 
+def kept_secret(variable: str, path: str) -> str:
+    """Shell lines that fill an empty variable with a random secret, the same at every start.
+
+    The secret is never a program's argument, which every user of the host could list.
+    """
+    return f"""\
+if [ -z "${variable}" ]; then
+  kept={path}
+  [ -s "$kept" ] || (umask 077; head -c 24 /dev/urandom | base64 > "$kept")
+  {variable}=$(cat "$kept")
+fi
+: "${{{variable}:?}}"
+"""
+
+
 def unexpanded(text: str) -> str:
     """Compose and Grafana's provisioning both expand `$NAME`, and turn `$$` into `$`."""
     return text.replace("$", "$$")

@@ -21,7 +21,8 @@ from fleetglass.records.clock import wall_clock
 # Of the user's settings, the demo keeps only where to listen. Invented runs must not reach
 # real backends, and real runs must not show in the demo.
 _KEPT = tuple(
-    f"FLEETGLASS_{name}" for name in ("PORT", "GRAFANA_PORT", "GATEWAY_PORT", "STACK_URL")
+    f"FLEETGLASS_{name}"
+    for name in ("PORT", "GRAFANA_PORT", "GATEWAY_PORT", "STACK_URL", "STACK_SECRET_FILE")
 )
 
 
@@ -49,7 +50,7 @@ def run(args: argparse.Namespace) -> int:
         ledger, listeners = cleanup.enter_context(claimed(chosen))
         say("Demo        an invented fleet, deleted on exit and sent to none of your backends")
         cleanup.callback(_remove_stack, chosen)
-        start_stack(chosen, ledger.id)
+        start_stack(chosen, ledger.id, demo=True)
         cleanup.enter_context(_moving(demo))
         serve(chosen, ledger, listeners, history=False)
     return 0

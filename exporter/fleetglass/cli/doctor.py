@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from fleetglass import settings
 from fleetglass.actions import docker, stack
 from fleetglass.cli.one_shot import caught_up
+from fleetglass.delivery.destinations import OPEN_STACK
 from fleetglass.doctor import destinations, grafana, machine
 from fleetglass.doctor.finding import FAIL, Finding
 from fleetglass.errors import printable
@@ -34,6 +35,8 @@ def _findings(chosen: Settings, wait: int) -> Iterator[tuple[str, Finding]]:
             "destinations": list(destinations.findings(probes, ledger)),
         }
     yield from ((area, finding) for area, found in areas.items() for finding in found)
+    if (started := stack.started(chosen)) and not started.protected:
+        yield "grafana", Finding(FAIL, OPEN_STACK)
     # With the ledger released, since these can take a while.
     for target in _grafanas(chosen, probes):
         yield from (("grafana", finding) for finding in grafana.findings(target, name, wait))
@@ -41,7 +44,6 @@ def _findings(chosen: Settings, wait: int) -> Iterator[tuple[str, Finding]]:
 
 def _grafanas(chosen: Settings, probes: list[destinations.Probe]) -> Iterator[grafana.Target]:
     if started := stack.started(chosen):
-        password = started.password_file.read_text().strip()
-        yield grafana.bundled(started.grafana_url, password, probes)
+        yield grafana.bundled(started.grafana_url, started.password, probes)
     if chosen.grafana_url:
         yield grafana.named(chosen, probes)

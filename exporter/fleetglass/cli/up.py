@@ -1,9 +1,11 @@
 """`fleetglass up`."""
 
 import argparse
+import sys
 
 from fleetglass import settings
 from fleetglass.actions import docker, stack
+from fleetglass.bundle.grafana import USER
 from fleetglass.cli.console import say
 from fleetglass.cli.serve import claimed, serve
 from fleetglass.settings import Settings
@@ -19,11 +21,20 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def start_stack(chosen: Settings, ledger_id: str) -> bool:
+def start_stack(chosen: Settings, ledger_id: str, *, demo: bool = False) -> bool:
     if chosen.stack_url:
         return False
-    if started := stack.start(chosen, ledger_id):
-        say(f"Grafana     {started.grafana_url} (admin's password is in {started.password_file})")
+    if started := stack.start(chosen, ledger_id, demo=demo):
+        say(f"Grafana     {started.grafana_url}  {_sign_in(started, demo)}")
     else:
         say(f"No Grafana  {docker.unavailable()} All else runs, and history is kept for it.")
     return bool(started)
+
+
+def _sign_in(started: stack.Stack, demo: bool) -> str:
+    if demo:
+        return f"needs no sign-in; {USER}'s password is in {started.password_file}"
+    # Anything else may be a log, which outlasts the moment and which others may read.
+    if sys.stderr.isatty():
+        return f"user {USER}  password {started.password}"
+    return f"user {USER}, whose password is in {started.password_file}"

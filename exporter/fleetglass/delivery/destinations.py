@@ -1,7 +1,9 @@
 """The destinations that the settings name."""
 
+import logging
 import os
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
@@ -15,6 +17,13 @@ from fleetglass.settings import Settings
 from fleetglass.signals.labels import checked
 
 STACK, OTLP, REMOTE_WRITE = "stack", "otlp", "remote_write"
+
+OPEN_STACK = (
+    "An earlier version started the stack, and every user of this machine can read and write it."
+    " Stop the exporter and run `fleetglass up` once."
+)
+
+log = logging.getLogger(__name__)
 
 
 class Route(NamedTuple):
@@ -32,12 +41,29 @@ class Route(NamedTuple):
     lean: bool = False
 
 
-class _Gateway(msgspec.Struct):
+class RunningStack(msgspec.Struct):
     """What `up` leaves while its stack is running."""
 
+    # The gateway's.
     url: str
     ledger: str
     volumes: str
+    grafana: str = ""
+    # Whether it was started with a sign-in and a secret, which 0.2.0 did without.
+    protected: bool = False
+
+
+def running_stack_file(settings: Settings) -> Path:
+    return settings.home / "stack" / "gateway.json"
+
+
+def running_stack(settings: Settings) -> RunningStack | None:
+    path = running_stack_file(settings)
+    return msgspec.json.decode(path.read_bytes(), type=RunningStack) if path.exists() else None
+
+
+def gateway_secret_file(settings: Settings) -> Path:
+    return settings.stack_secret_file or settings.home / "gateway-secret"
 
 
 def routes(
@@ -50,17 +76,18 @@ def routes(
 
 
 def _to_stack(settings: Settings, ledger_id: str) -> Iterator[Route]:
-    url, volumes = settings.stack_url, ""
-    started = settings.home / "stack" / "gateway.json"
-    if not url and started.exists():
-        gateway = msgspec.json.decode(started.read_bytes(), type=_Gateway)
+    url, volumes, secret = settings.stack_url, "", gateway_secret_file(settings)
+    if not url and (stack := running_stack(settings)):
+        if not stack.protected:
+            log.warning(OPEN_STACK)
         # Volumes belong to one ledger: a rebuilt one would add to the totals in them.
-        if gateway.ledger == ledger_id:
-            url, volumes = gateway.url, gateway.volumes
+        if stack.ledger == ledger_id:
+            url, volumes = stack.url, stack.volumes
     for signal in Signal if url else ():
         path = f"v1/{signal}" if signal in (Signal.TRACES, Signal.LOGS) else "api/v1/write"
-        endpoint = Endpoint(f"{url.rstrip('/')}/{path}", timeout=30).checked("stack_url")
-        yield Route(STACK, signal, endpoint, settings.content, f"{signal} {STACK} {volumes}")
+        endpoint = Endpoint(f"{url.rstrip('/')}/{path}", timeout=30, secret_file=secret)
+        identity = f"{signal} {STACK} {volumes}"
+        yield Route(STACK, signal, endpoint.checked("stack_url"), settings.content, identity)
 
 
 def _to_named(settings: Settings, environ: Mapping[str, str]) -> Iterator[Route]:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from fleetglass.errors import Problem
@@ -14,6 +15,8 @@ _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _LOOPBACK = re.compile(r"localhost|127(\.\d+){3}|::1")
 # Shorter values, such as a tenant called 1, would mask parts of every message.
 MIN_SECRET_CHARS = 4
+# The characters of a secret in a file. None of them means anything to a shell or to nginx.
+SECRET_CHARS = "A-Za-z0-9+/=_-"
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,8 @@ class Endpoint:
     ca_file: str = ""
     certificate_file: str = ""
     key_file: str = ""
+    # Holds a bearer token. Each request reads it, since a gateway may write it after we start.
+    secret_file: Path | None = None
 
     @property
     def address(self) -> str:
@@ -45,6 +50,8 @@ class Endpoint:
         url = urlsplit(self.url)
         found = [value.rpartition(" ")[2] for value in self.headers.values()]
         found += [url.query, *(value for _, value in parse_qsl(url.query))]
+        with suppress(OSError, Problem):
+            found += [value.removeprefix("Bearer ") for value in self.authorization().values()]
         if url.username is not None:
             user, password = unquote(url.username), unquote(url.password or "")
             found += [password or user, basic(user, password).removeprefix("Basic ")]
@@ -52,6 +59,14 @@ class Endpoint:
             pair = base64.b64decode(self.headers.get("authorization", "").removeprefix("Basic "))
             found.append(pair.decode().partition(":")[2])
         return sorted((s for s in found if len(s) >= MIN_SECRET_CHARS), key=len, reverse=True)
+
+    def authorization(self) -> dict[str, str]:
+        """The header with the file's secret, or none while there is no such file."""
+        try:
+            secret = self.secret_file and read_secret(self.secret_file)
+        except FileNotFoundError:
+            return {}
+        return {"authorization": f"Bearer {secret}"} if secret else {}
 
     def checked(self, origin: str) -> "Endpoint":
         """Itself, or a Problem that names the settings it came from and repeats no secret."""
@@ -69,6 +84,13 @@ class Endpoint:
             if not os.path.isfile(file):
                 raise Problem(f"{file}, a TLS file for {origin}, is not there. Correct its path.")
         return self
+
+
+def read_secret(path: Path) -> str:
+    secret = path.read_text("utf-8-sig", errors="replace").strip()
+    if not re.fullmatch(f"[{SECRET_CHARS}]*", secret):
+        raise Problem(f"{path} holds more than a secret of letters, digits and +/=_-. Correct it.")
+    return secret
 
 
 def basic(user: str, password: str) -> str:

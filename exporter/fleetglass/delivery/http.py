@@ -16,6 +16,7 @@ from google.rpc.status_pb2 import Status  # type: ignore[import-untyped]
 from fleetglass import __version__
 from fleetglass.delivery.endpoint import Endpoint
 from fleetglass.delivery.receipt import Receipt, Verdict
+from fleetglass.errors import Problem, explain
 
 # Enough for Loki to list every entry of a request as refused.
 MAX_ANSWER_BYTES = 2 << 20
@@ -64,12 +65,18 @@ class HttpTransport:
         )
 
     def post(self, payload: bytes) -> Receipt:
-        if self._endpoint.compression:
-            compress = gzip.compress if self._endpoint.compression == "gzip" else zlib.compress
+        endpoint = self._endpoint
+        if endpoint.compression:
+            compress = gzip.compress if endpoint.compression == "gzip" else zlib.compress
             payload = compress(payload, 1)
-        deadline = time.monotonic() + self._endpoint.timeout
+        deadline = time.monotonic() + endpoint.timeout
         try:
-            with self._client.stream("POST", self._endpoint.url, content=payload) as response:
+            secret = endpoint.authorization()
+        except (OSError, Problem) as error:
+            return Receipt(Verdict.RETRY, explain(error))
+        try:
+            request = self._client.stream("POST", endpoint.url, content=payload, headers=secret)
+            with request as response:
                 body = _start_of(response, deadline)
         except (httpx.HTTPError, OSError) as error:
             return Receipt(Verdict.RETRY, str(error) or type(error).__name__)
@@ -80,6 +87,8 @@ class HttpTransport:
             message = f"HTTP {response.status_code}: {said}"
             if response.status_code in _NO_SUCH_PATH:
                 message = f"{message.rstrip().rstrip('.')}. Check the URL's path"
+            if response.status_code == httpx.codes.UNAUTHORIZED and endpoint.secret_file:
+                message = f"{message.rstrip()}. Put the gateway's secret in {endpoint.secret_file}"
             return Receipt(verdict, message, retry_after=_retry_after(response))
         if is_page:
             return Receipt(Verdict.RETRY, "it answered with a web page, so the URL is wrong")

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from fleetglass.bundle import dashboards, rules
 from fleetglass.bundle.dashboards.links import uid
+from fleetglass.bundle.grafana import USER
 from fleetglass.delivery.destinations import STACK
 from fleetglass.delivery.endpoint import Endpoint, basic
 from fleetglass.doctor import arrival, panels
@@ -36,7 +37,7 @@ class Target(NamedTuple):
 
 
 def bundled(url: str, password: str, probes: list[Probe]) -> Target:
-    headers = {"authorization": basic("admin", password)}
+    headers = {"authorization": basic(USER, password)}
     return Target(
         Endpoint(url, headers, timeout=TIMEOUT_SECONDS),
         [probe for probe in probes if probe.route.destination == STACK],

@@ -61,6 +61,12 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     stack_url: Annotated[
         str, Meta(description="Gateway of a bundled stack that `up` did not start.")
     ] = ""
+    stack_secret_file: Annotated[
+        Path | None,
+        Meta(
+            description="Holds the gateway's secret; the state folder's `gateway-secret` if unset."
+        ),
+    ] = None
 
     content: Annotated[Level, Meta(description="What is stored and goes to the bundled stack.")] = (
         Level.LOGS
