@@ -2,8 +2,12 @@
 
 Crons are matched against the wall clock, and the matches then placed in time as Vixie cron
 places them. croniter's own handling of zones would run a daily job twice when clocks go back.
+
+The two day fields follow Vixie cron too. If either starts with `*`, as `*/2` does, a day must
+match both. Otherwise it may match either.
 """
 
+import re
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -19,6 +23,7 @@ from fleetglass.records.clock import HOUR, MINUTE, SECOND, Millis
 MAX_SHIFT = 2 * HOUR
 # A schedule at its limit asks three questions of each cron, and must not push its own answers out.
 REMEMBERED = 8192
+DAY_FIELD, WEEKDAY_FIELD = 2, 4
 
 
 class Slots(NamedTuple):
@@ -39,10 +44,35 @@ def in_english(cron: str) -> str:
 
     options = Options(locale_code="en_US", use_24hour_time_format=True)
     try:
-        words: str = get_description(cron, options)
+        words: str = get_description(_with_days_listed(cron), options)
     except FormatError:
         return cron
-    return words
+    return words.replace(", or on ", ", only on ") if _needs_both_days(cron) else words
+
+
+def _needs_both_days(cron: str) -> bool:
+    _, _, day, _, weekday = cron.split()
+    return day.startswith("*") or weekday.startswith("*")
+
+
+def _without_later_stars(cron: str) -> str:
+    """The libraries take a `*` anywhere in a day field as one at its start."""
+    minute, hour, day, month, weekday = cron.split()
+    return " ".join(
+        [minute, hour, day.replace(",*", ",1-31"), month, weekday.replace(",*", ",0-6")]
+    )
+
+
+def _with_days_listed(cron: str) -> str:
+    """Odd-dated Mondays would be described as "every 2 days, only on Monday"."""
+    from croniter import croniter
+
+    fields = _without_later_stars(cron).split()
+    if "*" not in (fields[DAY_FIELD], fields[WEEKDAY_FIELD]):
+        for index in (DAY_FIELD, WEEKDAY_FIELD):
+            if re.fullmatch(r"\*/([2-9]|[1-9]\d+)", fields[index]):
+                fields[index] = ",".join(map(str, croniter(cron).expanded[index]))
+    return " ".join(fields)
 
 
 @lru_cache(REMEMBERED)
@@ -81,7 +111,7 @@ def _matches(cron: str, start: datetime, forwards: bool) -> Iterator[datetime]:
 
     # Some crons, such as the 30th of February, never match.
     with suppress(CroniterError):
-        walk = croniter(cron, start)
+        walk = croniter(_without_later_stars(cron), start, day_or=not _needs_both_days(cron))
         while True:
             yield walk.get_next(datetime) if forwards else walk.get_prev(datetime)
 
