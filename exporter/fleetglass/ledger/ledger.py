@@ -1,12 +1,12 @@
 """The ledger's parts, opened together."""
 
 import secrets
-import socket
 from typing import Any, Self
 
 import msgspec
 
 from fleetglass.errors import Problem, explain
+from fleetglass.ledger import machine_name
 from fleetglass.ledger.database import Database
 from fleetglass.ledger.deliveries import Delivery
 from fleetglass.ledger.outbox import Outbox
@@ -60,7 +60,9 @@ class Ledger:
         about: Shelf[str] = self.shelf("about", str)
         if not about and self.db.writable:
             # A laptop's host name changes with its network, and its series must not.
-            about.put({"id": secrets.token_hex(4), "machine": socket.gethostname().split(".")[0]})
+            about.put({"id": secrets.token_hex(4), "machine": machine_name.default(settings.home)})
+        if self.db.writable:
+            machine_name.keep(settings.home, about["machine"])
         self.id = about.get("id", "")
         self.machine = settings.machine or about.get("machine", "")
 
