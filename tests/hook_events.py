@@ -2,14 +2,18 @@
 
 import json
 import os
+import subprocess
 from itertools import count
 from pathlib import Path
 
+from fleetglass.bundle import hook
 from fleetglass.fleet import live
 from fleetglass.fleet.view import View
+from fleetglass.records.hook_spool import SLOTS
 from tests.fleets import NOW, at
 
 SAMPLES = Path(__file__).parent / "samples" / "claude-code"
+RELEASED_SCRIPT = (SAMPLES.parent / "hook-0.2.0" / hook.SCRIPT_NAME).read_text()
 _serials = count(1)
 
 
@@ -25,6 +29,48 @@ def floor(seen):
 
 def states(seen):
     return {id: agent.state for id, agent in floor(seen).items()}
+
+
+def fill(home):
+    """Take every free slot with something that the exporter does not read."""
+    os.mkfifo(fifo := home / "filler")
+    folder = home / "spool" / "hooks"
+    for name in {f"{slot}.event" for slot in range(SLOTS)} - set(os.listdir(folder)):
+        os.link(fifo, folder / name)
+
+
+class Hook:
+    """The real script, started as the client starts it."""
+
+    def __init__(self, home, script=hook.SCRIPT, shell="/bin/sh", awk=None):
+        self.home, self.folder = home, home / "spool" / "hooks"
+        self.folder.mkdir(0o700, parents=True, exist_ok=True)
+        home.chmod(0o700)
+        (home / hook.SCRIPT_NAME).write_text(script)
+        command = hook.entry('"$STATE"')["hooks"][0]["command"]
+        chosen = f'awk() {{ {awk} "$@"; }}; ' if awk else ""
+        self._command = [*shell.split(), "-c", chosen + command]
+
+    def fire(self, payload, pid=1, **variables):
+        """Returns the file that it added, if any."""
+        before = set(os.listdir(self.folder))
+        if not isinstance(payload, bytes):
+            payload = json.dumps(payload, ensure_ascii=False, separators=(",", ":")).encode()
+        env = {"PATH": "/nowhere", "STATE": self.home, "CLAUDE_PID": str(pid), **variables}
+        done = subprocess.run(self._command, input=payload, env=env, capture_output=True)
+        assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
+        added = [self.folder / name for name in set(os.listdir(self.folder)) - before]
+        return next((path for path in added if path.stat().st_size), None)
+
+    def send(self, name, session="s", pid=1, **fields):
+        common = {"session_id": session, "cwd": "/work/shop", "hook_event_name": name}
+        return self.fire(common | fields, pid)
+
+    def kept(self, payload, **variables):
+        """What it keeps of an event."""
+        content = (path := self.fire(payload, **variables)).read_bytes()
+        path.unlink()
+        return json.loads(content.split(b"\0")[3].decode())
 
 
 class Spool:

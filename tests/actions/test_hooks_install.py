@@ -7,7 +7,7 @@ import pytest
 
 from fleetglass.records.clock import wall_clock
 from fleetglass.records.coding import ToolCall
-from fleetglass.records.hook_spool import HEAD_BYTES, SLOTS
+from fleetglass.records.hook_spool import HEAD_BYTES
 from tests.fleets import Observer
 from tests.hook_events import floor
 from tests.programs import fleetglass
@@ -150,23 +150,22 @@ def test_a_huge_payload_takes_little_room_and_still_counts(installed, size):
     call = {"tool_name": "Read", "tool_input": {"file_path": "/big"}, "tool_response": "x" * size}
     late = {"tool_use_id": "toolu_1", "duration_ms": 12}
     installed.fire(EVENT | {"hook_event_name": "PostToolUse"} | call | late)
-    assert sum(path.stat().st_size for path in installed.spool.iterdir()) < 17_500
+    assert sum(path.stat().st_size for path in installed.spool.iterdir()) < 300
     with Observer(installed.state) as seen:
         [call] = seen.read(wall_clock()).records(ToolCall)
     assert (call.call_id, call.detail, call.took, call.ending) == ("toolu_1", "/big", 12, "ok")
 
 
-def test_a_full_spool_grows_no_further_and_says_so(installed):
+def test_uninstalling_deletes_what_waits_once_no_scope_has_the_hook(installed, tmp_path):
     installed.fire(EVENT)
-    [first] = installed.spool.iterdir()
-    for slot in range(SLOTS):
-        if (path := installed.spool / f"{slot}.event") != first:
-            path.hardlink_to(first)
-    installed.fire(EVENT | {"session_id": "dropped"})
-    assert len(os.listdir(installed.spool)) == SLOTS + 1
-    with Observer(installed.state) as seen:
-        assert list(floor(seen.read(wall_clock()))) == ["s"]
-        assert "dropped" in seen.flaws("hooks")["hooks"]
+    installed.hooks("install", "--scope", "project", cwd=tmp_path)
+    assert (
+        "spool is kept" in installed.hooks("uninstall", "--scope", "project", cwd=tmp_path).stdout
+    )
+    installed.hooks("uninstall", "--dry-run", cwd=tmp_path)
+    assert len(list(installed.spool.glob("*.event"))) == 1
+    assert "no exporter had read: 1." in installed.hooks("uninstall", cwd=tmp_path).stdout
+    assert [path.read_bytes() for path in installed.spool.iterdir()] == [b""]
 
 
 def test_the_hook_is_harmless_when_its_script_or_spool_is_broken(installed):

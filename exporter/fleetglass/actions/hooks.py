@@ -6,17 +6,19 @@ import shlex
 import shutil
 import subprocess
 from collections.abc import Mapping
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from fleetglass.actions import json_edits
 from fleetglass.actions.fleet_files import Original
-from fleetglass.actions.private_files import write_whole
+from fleetglass.actions.private_files import PRIVATE, write_whole
 from fleetglass.bundle import hook
 from fleetglass.errors import Problem
 from fleetglass.records import hook_spool
-from fleetglass.settings import Settings, private_folder
+from fleetglass.records.content import Level
+from fleetglass.settings import Settings, hook_script, load, private_folder
 
 # It answers in a tenth of a second.
 VERSION_SECONDS = 20
@@ -83,6 +85,48 @@ def dotted(version: hook.Version) -> str:
 def place_script(settings: Settings) -> None:
     private_folder(settings.spool / hook_spool.FOLDER)
     write_whole(settings.home / hook.SCRIPT_NAME, hook.SCRIPT.encode())
+
+
+def pass_on_content(settings: Settings) -> None:
+    """The hook reads config.yaml itself, but cannot see a flag or variable of ours."""
+    path = settings.home / hook_script.GIVEN_LEVEL
+    configured = load({"home": settings.home}, environ={}).content
+    if settings.content is configured:
+        path.unlink(missing_ok=True)
+    else:
+        write_whole(path, f"{settings.content} {configured}\n".encode())
+
+
+def end_raised_content(settings: Settings) -> None:
+    """A level that was above that of config.yaml ends with the exporter that was given it."""
+    path = settings.home / hook_script.GIVEN_LEVEL
+    with suppress(FileNotFoundError, ValueError):
+        given, configured = map(Level, path.read_text().split())
+        if given.allows(configured):
+            path.unlink()
+
+
+def clear_spool(settings: Settings) -> int | None:
+    """Delete the events that wait, and count them. None while another scope has the hook."""
+    for scope in ("user", "project"):
+        for path in settings_files(settings, scope):
+            # The client ignores a file that it cannot read.
+            with suppress(Problem, OSError):
+                if is_installed(path):
+                    return None
+    folder = settings.spool / hook_spool.FOLDER
+    if not folder.is_dir():
+        return 0
+    # Sessions that the exporter knows will not be heard to end.
+    (folder / hook_spool.UNINSTALLED).touch(PRIVATE)
+    deleted = 0
+    for path in folder.iterdir():
+        # A running exporter deletes them too. Empty files are markers.
+        with suppress(FileNotFoundError):
+            if path.suffix != hook_spool.STATUS and path.is_file() and path.stat().st_size:
+                path.unlink()
+                deleted += 1
+    return deleted
 
 
 def apply(edit: Edit) -> Path | None:

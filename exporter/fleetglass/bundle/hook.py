@@ -1,17 +1,15 @@
-"""The Claude Code hook: a shell script that spools each event, and the settings that call it."""
+"""The settings through which Claude Code calls the hook's script."""
 
 import json
 from typing import Any
 
-from fleetglass.records.hook_spool import EVENT, FOLDER, FULL, HEAD_BYTES, SLOTS, TAIL_BYTES
+from fleetglass.settings import hook_script
 
 Version = tuple[int, ...]
 
-SCRIPT_NAME = "fleetglass-hook.sh"
+SCRIPT_NAME = hook_script.NAME
 # The hook takes milliseconds. This only ends one that a stalled disk holds up.
 TIMEOUT_SECONDS = 5
-# Looking at so many slots takes a millisecond, and finds one until the spool is 95% full.
-PROBES = 250
 
 # Events by the oldest client known to accept them. One unknown name can disable all of a user's
 # hooks. WorktreeCreate must never be here: the client would expect us to create the worktree.
@@ -34,37 +32,7 @@ EVENTS: dict[Version, tuple[str, ...]] = {
 }
 OLDEST_CLIENT = min(EVENTS)
 
-# The client sends a hook's output to the model, and takes status 2 for a veto.
-_PASSIVE = "trap 'exit 0' EXIT; exec >/dev/null 2>&1"
-
-SCRIPT = f"""\
-#!/bin/sh
-# Leaves one Claude Code event in fleetglass's spool. It prints nothing and always exits 0.
-{_PASSIVE}
-PATH=/usr/bin:/bin:$PATH
-umask 077
-spool=${{FLEETGLASS_HOME:-${{XDG_STATE_HOME:-$HOME/.local/state}}/fleetglass}}/spool/{FOLDER}
-[ -d "$spool" ] || mkdir -p "$spool"
-
-# A fixed set of names bounds the spool without listing it. Only one hook can create each.
-set -C
-slot=$(($$ % {SLOTS})) stride=$(($$ * 31 % {SLOTS - 1} + 1)) probes={PROBES}
-while [ $probes -gt 0 ]; do
-    [ -e "$spool/$slot{EVENT}" ] || {{
-        printf '%s\\000' $$ "${{CLAUDE_PID:-$PPID}}"
-        printf '%.200s\\000' "$TRACEPARENT"
-        head -c {HEAD_BYTES}
-        printf '\\000'
-        tail -c {TAIL_BYTES}
-        printf '\\000'
-        exit 0
-    }} >"$spool/$slot{EVENT}"
-    # The step changes, or hooks with evenly spaced PIDs would follow one another's path.
-    slot=$(((slot + stride + probes) % {SLOTS})) probes=$((probes - 1))
-done
-true >|"$spool/{FULL}"
-cat
-"""
+SCRIPT = hook_script.text()
 
 
 def events_for(client: Version) -> list[str]:
@@ -76,7 +44,8 @@ def entry(state_folder: str) -> dict[str, Any]:
 
     The script is sourced, which saves starting a second shell. If it is gone, nothing happens.
     """
-    command = f'{_PASSIVE}; FLEETGLASS_HOME={state_folder}; . "$FLEETGLASS_HOME/{SCRIPT_NAME}"'
+    call = f'FLEETGLASS_HOME={state_folder}; . "$FLEETGLASS_HOME/{SCRIPT_NAME}"'
+    command = f"{hook_script.PASSIVE}; {call}"
     return {"hooks": [{"type": "command", "command": command, "timeout": TIMEOUT_SECONDS}]}
 
 

@@ -2,6 +2,7 @@
 
 import argparse
 import difflib
+import os
 
 from fleetglass import settings
 from fleetglass.actions import hooks
@@ -20,10 +21,19 @@ def run(args: argparse.Namespace) -> int:
             _print("No `claude` on PATH gave its version, so only the oldest events are used.")
         if not args.dry_run:
             hooks.place_script(chosen)
+            # Without it, what the exporter was given stands.
+            if os.environ.get("FLEETGLASS_CONTENT"):
+                hooks.pass_on_content(chosen)
+                hooks.end_raised_content(chosen)
     else:
         edits = [hooks.removal(path) for path in paths]
     for edit in edits:
         _carry_out(edit, installing, args.dry_run)
+    if not (installing or args.dry_run):
+        if (deleted := hooks.clear_spool(chosen)) is None:
+            _print("The hook is still installed in the other scope, so its spool is kept.")
+        elif deleted:
+            _print(f"Deleted the events that no exporter had read: {deleted:,}.")
     return 0
 
 

@@ -6,9 +6,10 @@ import signal
 import socket
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 
 from fleetglass import settings
+from fleetglass.actions.hooks import end_raised_content, pass_on_content
 from fleetglass.actions.tasks import pool_on_demand
 from fleetglass.cli.console import reporting, say
 from fleetglass.cli.one_shot import claim
@@ -61,7 +62,11 @@ def serve(
         # `nohup` ignores SIGHUP, and means it.
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, lambda *_: exporter.stop())
-    with reporting() as progress, serving(create_app(exporter.state, sidecar), *listeners):
+    with (
+        _hook_following(chosen),
+        reporting() as progress,
+        serving(create_app(exporter.state, sidecar), *listeners),
+    ):
         found = list(sources_found(chosen))
         for source in found:
             say(f"Reading     {source}")
@@ -75,6 +80,18 @@ def serve(
         say("Next        record any job with `fleetglass record NAME -- COMMAND`. Ctrl-C stops.")
         with pool_on_demand(exporter.state):
             exporter.serve(progress)
+
+
+@contextmanager
+def _hook_following(chosen: Settings) -> Iterator[None]:
+    # A full disk is no reason to fail.
+    with suppress(OSError):
+        pass_on_content(chosen)
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            end_raised_content(chosen)
 
 
 def _way_in(chosen: Settings) -> str:

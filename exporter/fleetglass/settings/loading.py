@@ -10,6 +10,7 @@ import msgspec
 
 from fleetglass.errors import Problem, printable
 from fleetglass.records.content import Level
+from fleetglass.settings import hook_script
 from fleetglass.settings.fields import Price, Settings
 from fleetglass.settings.folder import keep_private
 
@@ -37,6 +38,7 @@ def load(flags: Mapping[str, object] = {}, environ: Mapping[str, str] = os.envir
     """Every command begins here, so this also puts the state folder in order."""
     home = _path(str(flags["home"])) if flags.get("home") else state_folder(environ)
     keep_private(home)
+    hook_script.renew(home)
     config = home / "config.yaml"
     written = _read_config(config)
     values: dict[str, Any] = {"home": home}

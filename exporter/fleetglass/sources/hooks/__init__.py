@@ -1,12 +1,23 @@
 """Events that Claude Code's hook and the status API left in the spool."""
 
+import math
+import os
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
+from fleetglass.records.base import identity
 from fleetglass.records.clock import DAY, SECOND, Millis
 from fleetglass.records.flaws import Flaw
-from fleetglass.records.hook_spool import EVENT, FOLDER, FULL, STATUS, StatusReport
+from fleetglass.records.hook_spool import (
+    EVENT,
+    EXPIRED,
+    FOLDER,
+    KEPT_DAYS,
+    LATEST,
+    STATUS,
+    UNINSTALLED,
+    StatusReport,
+)
 from fleetglass.records.live import Phase, Presence
 from fleetglass.sources.base import Batch, Changed, Source, Watch
 from fleetglass.sources.documents import UNREADABLE, flaw
@@ -20,6 +31,13 @@ APPLIED = "applied"
 # A bad file is deleted like any other, so that it holds no slot. Its flaw is shown for this long.
 FLAW_TIME = DAY
 MAX_FLAWS = 20
+
+DROPPED = "the spool was full or unwritable, and hook events were dropped"
+# What each marker of deleted events is reported as. `hooks uninstall` says so itself.
+DELETIONS = {
+    EXPIRED: [f"hook events were not read within {KEPT_DAYS} days, and were dropped"],
+    UNINSTALLED: [],
+}
 
 Stamps = list[str]
 
@@ -41,7 +59,7 @@ class Hooks(Source[Stamps]):
         return round(self.settings.offline_seconds * SECOND)
 
     def watches(self) -> list[Watch]:
-        return [Watch(self.folder, (EVENT, STATUS))]
+        return [Watch(self.folder, (EVENT, LATEST, STATUS))]
 
     def read(self, changed: Changed, now: Millis) -> Iterator[Batch[Stamps]]:
         yield from self._drain(now)
@@ -52,17 +70,19 @@ class Hooks(Source[Stamps]):
             yield from self._drain(now)
         floor = Floor(self.memory.facts.values())
         floor.sweep(now, self._patience, dead)
-        batch = self._batch(floor, self._overflow(), now)
+        batch = self._batch(floor, [], now)
         if batch.records or batch.facts:
             yield batch
 
     def _drain(self, now: Millis) -> Iterator[Batch[Stamps]]:
         files, applied = spool.listing(self.folder), set(self.memory.positions.get(APPLIED, ()))
+        # After the listing, so that no file can expire unnoticed in between.
+        yield from self._note_deletions(now)
         spool.remove(file for file in files if file.stamp in applied)
         files = [file for file in files if file.stamp not in applied]
-        done = 0
+        done, unsure_until = 0, max((file.nanos for file in files if file.is_marker), default=0)
         for portion in spool.portions(files):
-            batch, taken = self._take(portion, now)
+            batch, taken = self._take(portion, unsure_until, now)
             done += len(portion)
             if taken:
                 batch.positions[APPLIED] = [file.stamp for file in taken]
@@ -70,42 +90,66 @@ class Hooks(Source[Stamps]):
                 yield batch
                 spool.remove(taken)
 
+    def _note_deletions(self, now: Millis) -> Iterator[Batch[Stamps]]:
+        """What was deleted came after all that we know, and before all that is left."""
+        for name, causes in DELETIONS.items():
+            if os.path.isfile(marker := self.folder / name):
+                floor = Floor(self.memory.facts.values())
+                floor.miss(until=now)
+                yield self._batch(floor, [Flaw(str(self.folder), cause) for cause in causes], now)
+                marker.unlink(missing_ok=True)
+
     def _take(
-        self, files: list[spool.Spooled], now: Millis
+        self, files: list[spool.Spooled], unsure_until: int, now: Millis
     ) -> tuple[Batch[Stamps], list[spool.Spooled]]:
-        taken, flaws = [], {}
-        heard: list[tuple[spool.Spooled, Event | StatusReport]] = []
+        flaws = []
+        # None stands for events that cannot be had.
+        heard: list[tuple[spool.Spooled, Event | StatusReport | None]] = []
         for file in files:
+            if file.is_marker or file.follows_gap:
+                flaws.append(Flaw(str(self.folder), DROPPED))
             try:
-                if (item := file.read(now)) is None:
-                    continue
-                heard.append((file, item))
+                if file.is_marker:
+                    heard.append((file, None))
+                elif (item := file.read(now)) is not None:
+                    heard.append((file, item))
             except UNREADABLE as error:
-                flaws[file.stamp] = flaw(Path(file.path), error)
-            taken.append(file)
-        heard.sort(key=lambda pair: (pair[0].nanos, getattr(pair[1], "serial", 0)))
+                flaws.append(flaw(Path(file.path), error))
+                heard.append((file, None))
+        heard.sort(key=lambda pair: (pair[0].nanos, getattr(pair[1], "serial", math.inf)))
         floor = Floor(self.memory.facts.values())
         for file, item in heard:
             # Never later than now: a launch that was postponed would miss its session's records.
             floor.now, floor.origin = min(file.at, now), file.stamp
+            floor.unsure = file.nanos <= unsure_until and not file.is_status
             try:
-                if isinstance(item, Event):
-                    claude_code.apply(floor, item, self.memory.machine)
-                else:
-                    status.apply(floor, item, self.memory.machine)
+                self._apply(floor, file, item)
             except RecursionError as error:
                 # Nesting that could just be decoded may be too deep for the next step.
-                flaws[file.stamp] = flaw(Path(file.path), error)
-        return self._batch(floor, flaws, now), taken
+                flaws.append(flaw(Path(file.path), error))
+        return self._batch(floor, flaws, now), [file for file, _ in heard]
 
-    def _batch(self, floor: Floor, flaws: dict[str, Flaw], now: Millis) -> Batch[Stamps]:
-        """A flaw is named by its file's stamp, which begins with the time."""
+    def _apply(self, floor: Floor, file: spool.Spooled, item: Event | StatusReport | None) -> None:
+        if isinstance(item, StatusReport):
+            status.apply(floor, item, self.memory.machine)
+        elif item:
+            if file.follows_gap:
+                floor.miss(floor.now, item.pid, ending_call=item.payload.tool_use_id)
+            claude_code.apply(floor, item, self.memory.machine)
+        elif not file.is_status:
+            floor.miss(floor.now)
+
+    def _batch(self, floor: Floor, found: list[Flaw], now: Millis) -> Batch[Stamps]:
+        """A flaw's name begins with the time at which it was found, in nanoseconds."""
         held = self.memory.facts
-        flaws |= {name: fact for name, fact in held.items() if isinstance(fact, Flaw)}
+        flaws = {
+            n: fact for n, fact in held.items() if isinstance(fact, Flaw) and fact not in found
+        }
+        flaws |= {f"{now * 1_000_000} {identity(each.file + each.cause)}": each for each in found}
         recent = [name for name in flaws if now - int(name.split()[0]) // 1_000_000 < FLAW_TIME]
-        facts = self.only(
-            floor.facts() | {name: flaws[name] for name in sorted(recent)[-MAX_FLAWS:]}
-        )
+        # No number of bad files hides a drop.
+        recent.sort(key=lambda name: (flaws[name].file == str(self.folder), name))
+        facts = self.only(floor.facts() | {name: flaws[name] for name in recent[-MAX_FLAWS:]})
         changed = {name: fact for name, fact in facts.items() if held.get(name) != fact}
         return Batch(floor.records, facts=changed)
 
@@ -119,10 +163,3 @@ class Hooks(Source[Stamps]):
             and agent.phase not in (Phase.GONE, Phase.LOST)
             and not is_alive(agent.pid, agent.seen)
         }
-
-    def _overflow(self) -> dict[str, Flaw]:
-        marker = self.folder / FULL
-        with suppress(FileNotFoundError):
-            cause = "the spool was full or unwritable, and hook events were dropped"
-            return {f"{marker.stat().st_mtime_ns} {FULL}": Flaw(str(self.folder), cause)}
-        return {}

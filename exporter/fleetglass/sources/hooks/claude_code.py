@@ -141,7 +141,7 @@ def _spawn_end(
 
 def _batch_end(floor: Floor, agent: Presence, payload: Payload, _: bytes) -> None:
     # A call that was denied has no event of its own.
-    if floor.calls[agent.id] or agent.phase is Phase.WAITING:
+    if floor.calls[agent.id] or agent.phase in (Phase.WAITING, Phase.IDLE):
         floor.close_all(agent, Ending.ERROR)
         floor.work(agent)
 
@@ -176,12 +176,14 @@ def _stop(floor: Floor, agent: Presence, payload: Payload, _: bytes) -> None:
     else:
         floor.note(agent, "turn_finished")
     for call in [call for call in floor.calls[agent.id].values() if call.asked]:
-        floor.close(agent, call, Ending.ERROR)
+        floor.abandon(agent, call, Ending.ERROR)
     _finish(floor, agent, Ending.LOST)
     if payload.background_tasks == [] and agent.is_lead:
         for other in floor.sessions[agent.session].values():
             if other is not agent and other.client == agent.client and not other.has_left:
-                floor.leave(other, Phase.LOST, "the client no longer lists it")
+                # A subagent is idle only after events were dropped, and its end may be among them.
+                phase = Phase.GONE if other.phase is Phase.IDLE else Phase.LOST
+                floor.leave(other, phase, "the client no longer lists it")
 
 
 def _interrupt(floor: Floor, agent: Presence, payload: Payload, _: bytes) -> None:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from fleetglass.records.base import Fact, identity
 from fleetglass.records.clock import HOUR, MINUTE, Millis
-from fleetglass.records.coding import Ending, ToolCall
+from fleetglass.records.coding import Client, Ending, ToolCall
 from fleetglass.records.kinds import AnyRecord
 from fleetglass.records.live import (
     LINGER,
@@ -31,6 +31,8 @@ TRANSCRIPT_WAIT = MINUTE
 LONGEST_CALL = 6 * HOUR
 # An agent that never reports its calls' ends must not pile them up. Clients run about ten at once.
 MAX_OPEN_CALLS = 100
+# How a call ends whose own end may have been dropped. A transcript's version of it wins.
+UNHEARD = Ending.INTERRUPTED
 
 
 class Floor:
@@ -45,6 +47,8 @@ class Floor:
         # When the event in hand happened, and what tells it from any other.
         self.now: Millis = 0
         self.origin = ""
+        # Whether events may be missing around it, so that a missing end proves nothing.
+        self.unsure = False
         self._channels: dict[tuple[str, str], Channel] = {}
         for fact in map(replace, facts):
             if isinstance(fact, Presence):
@@ -108,6 +112,8 @@ class Floor:
         """It has ended, and lasted until it was last seen."""
         if agent.has_left and agent.phase is not Phase.LOST:
             return
+        if self.unsure and phase is Phase.LOST:
+            phase = Phase.GONE
         crashed = phase is Phase.LOST
         self.rest(agent, phase, Ending.LOST if crashed else Ending.INTERRUPTED)
         key, length = f"departure {agent.id} {agent.started}", max(agent.seen - agent.started, 0)
@@ -117,7 +123,7 @@ class Floor:
         calls = self.calls[agent.id]
         calls[call.id] = call
         if len(calls) > MAX_OPEN_CALLS:
-            self.close(agent, next(iter(calls.values())), Ending.LOST)
+            self.abandon(agent, next(iter(calls.values())), Ending.LOST)
         self.report(agent, call)
 
     def close(
@@ -126,9 +132,32 @@ class Floor:
         self.calls[agent.id].pop(call.id, None)
         self.report(agent, call, ending, took)
 
+    def abandon(self, agent: Presence, call: OpenCall, ending: Ending) -> None:
+        """Close a call whose end never came, with what that suggests."""
+        self.close(agent, call, UNHEARD if self.unsure else ending)
+
     def close_all(self, agent: Presence, ending: Ending) -> None:
         for call in list(self.calls[agent.id].values()):
-            self.close(agent, call, ending)
+            self.abandon(agent, call, ending)
+
+    def miss(self, until: Millis, pid: int = 0, ending_call: str = "") -> None:
+        """Events of one client, or of any, were dropped. What its agents did since is unknown.
+
+        They are idle until they are heard again, and an idle agent that vanishes has not crashed.
+        """
+        now = self.now
+        for agent in self.agents.values():
+            hooked = agent.client == Client.CLAUDE_CODE and pid in (0, agent.pid)
+            if not hooked or agent.seen > until or agent.has_left:
+                continue
+            self.now = agent.seen
+            for call in list(self.calls[agent.id].values()):
+                if call.id != ending_call:
+                    self.close(agent, call, UNHEARD)
+            if agent.phase in (Phase.WORKING, Phase.WAITING):
+                self.enter(agent, Phase.IDLE)
+                agent.tool = agent.detail = ""
+        self.now = now
 
     def report(
         self,

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import msgspec
 
 from fleetglass.records.clock import MINUTE, Millis
-from fleetglass.records.hook_spool import EVENT, STATUS, StatusReport
+from fleetglass.records.hook_spool import EVENT, FULL, LATEST, STATUS, StatusReport
 from fleetglass.sources.base import BATCH_RECORDS
 from fleetglass.sources.documents import files_in, require_fit
 from fleetglass.sources.hooks import events
@@ -22,6 +22,9 @@ WRITING_TIME = MINUTE
 MAX_FILE_BYTES = 1 << 20
 # Parsed, files take many times their size, so a batch of large ones ends early.
 BATCH_BYTES = 4 << 20
+
+# What a `.latest` file is renamed to, so that the hook cannot replace it while it is read.
+AFTER_GAP = ".after-gap"
 
 _REPORT = msgspec.json.Decoder(StatusReport)
 
@@ -40,6 +43,20 @@ class Spooled(NamedTuple):
         """What tells it from a later file of the same name."""
         return f"{self.nanos} {os.path.basename(self.path)}".encode(errors="replace").decode()
 
+    @property
+    def is_status(self) -> bool:
+        return self.path.endswith(STATUS)
+
+    @property
+    def follows_gap(self) -> bool:
+        """Whether earlier events of its client were dropped."""
+        return self.path.endswith(AFTER_GAP)
+
+    @property
+    def is_marker(self) -> bool:
+        """Whether it only says that events were dropped until its time."""
+        return os.path.basename(self.path) == FULL
+
     def read(self, now: Millis) -> events.Event | StatusReport | None:
         """None while the hook is writing it."""
         with open(self.path, "rb") as file:
@@ -48,7 +65,7 @@ class Spooled(NamedTuple):
             # Its time moves with each write, so ours may be that of an earlier one.
             if os.fstat(file.fileno()).st_mtime_ns != self.nanos:
                 return None
-        if self.path.endswith(STATUS):
+        if self.is_status:
             return _REPORT.decode(content)
         if not events.is_whole(content) and abs(now - self.at) < WRITING_TIME:
             return None
@@ -58,11 +75,16 @@ class Spooled(NamedTuple):
 def listing(folder: Path) -> list[Spooled]:
     """Oldest first. What arrives meanwhile is left, since an earlier arrival may be missed."""
     began, found = time.time_ns(), []
-    for entry in files_in(folder, EVENT, STATUS):
+    for entry in files_in(folder, EVENT, STATUS, LATEST, AFTER_GAP, FULL):
         with suppress(FileNotFoundError):
-            found.append(Spooled(entry.stat().st_mtime_ns, entry.path, entry.stat().st_size))
+            path = entry.path
+            if path.endswith(LATEST):
+                os.rename(entry.path, path := f"{path}-{began}{AFTER_GAP}")
+            stat = os.stat(path)
+            found.append(Spooled(stat.st_mtime_ns, path, stat.st_size))
     ended = time.time_ns()
-    return sorted(file for file in found if not began < file.nanos <= ended)
+    # A renamed file can be listed under both of its names.
+    return sorted({file for file in found if not began < file.nanos <= ended})
 
 
 def portions(files: list[Spooled]) -> Iterator[list[Spooled]]:

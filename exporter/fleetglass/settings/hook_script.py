@@ -1,0 +1,66 @@
+"""The Claude Code hook's script, and the copy of it in the state folder."""
+
+import os
+import re
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from fleetglass.records import hook_spool
+
+NAME = "fleetglass-hook.sh"
+# The level that a flag or variable gave, and then the one in config.yaml at that time.
+GIVEN_LEVEL = "hook-content"
+# The client sends a hook's output to the model, and takes status 2 for a veto.
+PASSIVE = "trap 'exit 0' EXIT; exec >/dev/null 2>&1"
+# Looking at so many slots takes a millisecond, and finds one until the spool is 95% full.
+PROBES = 250
+# Room for the 400 characters of a line that are redacted, in any script.
+LINE_BYTES = 1200
+# The arguments that `tool_detail` looks for, in its order.
+TELLING = "command cmd file_path pattern path url query description skill"
+# A running exporter may be about to delete a file that is younger.
+SETTLED_SECONDS = 60
+
+
+def text() -> str:
+    names = "FOLDER EVENT LATEST FULL EXPIRED INHERITED SLOTS HEAD_BYTES TAIL_BYTES"
+    values = {name: getattr(hook_spool, name) for name in names.split()} | {
+        "GIVEN_LEVEL": GIVEN_LEVEL,
+        "PASSIVE": PASSIVE,
+        "PROBES": PROBES,
+        "LINE_BYTES": LINE_BYTES,
+        "TELLING": TELLING,
+        "LAST_DAY": hook_spool.KEPT_DAYS - 1,
+    }
+    shell, awk = (Path(__file__).with_name(name).read_text() for name in ("hook.sh", "hook.awk"))
+    return re.sub(r"@(\w+)@", lambda blank: str(values[blank[1]]), shell.replace("@FILTER@", awk))
+
+
+def renew(home: Path) -> None:
+    """Replace the script that another version installed. A link is the user's to keep current."""
+    path = home / NAME
+    # No command fails for this. The old script still works, and the next command tries again.
+    with suppress(OSError):
+        if path.is_symlink() or (installed := path.read_bytes()) == text().encode():
+            return
+        if hook_spool.EXPIRED.encode() not in installed:
+            _inherit(home / "spool" / hook_spool.FOLDER)
+        draft = path.with_name(f".{NAME}.{os.getpid()}")
+        try:
+            draft.touch(0o600)
+            draft.write_text(text())
+            # Under `sudo`, the user's client must still be able to read it.
+            if os.geteuid() == 0:
+                os.chown(draft, path.stat().st_uid, -1)
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+def _inherit(spool: Path) -> None:
+    """Events of a script that had no age limit get their full time from now on."""
+    for path in list(spool.glob(f"[0-9]*{hook_spool.EVENT}")):
+        with suppress(FileNotFoundError):
+            if time.time() - path.stat().st_mtime > SETTLED_SECONDS:
+                path.rename(path.with_name(hook_spool.INHERITED + path.name))
