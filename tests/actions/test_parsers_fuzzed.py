@@ -103,7 +103,7 @@ def test_client_output_is_the_same_in_any_chunks_and_outlasts_damage(lines, nois
 SAID = {
     Client.CLAUDE_CODE: {"type": "assistant", "message": MESSAGE},
     Client.CODEX: {"payload": {"type": "agent_message", "message": "Hi"}},
-    Client.GEMINI_CLI: {"type": "gemini", "content": [{"text": "Hi"}]},
+    Client.GEMINI_CLI: {"type": "gemini", "model": "gemini-2.5-pro", "content": [{"text": "Hi"}]},
 }
 
 

@@ -15,6 +15,9 @@ from fleetglass.signals.redaction import redact
 from fleetglass.sources.base import Memory
 from fleetglass.sources.documents import UNREADABLE
 from fleetglass.sources.registry import source_class
+from fleetglass.sources.transcripts.files import files_under
+from fleetglass.sources.transcripts.gemini import SHORT_ID_CHARS
+from fleetglass.sources.transcripts.gemini.schema import Line as GeminiLine
 from fleetglass.sources.transcripts.gemini.session import MAX_FILE_BYTES
 from fleetglass.sources.transcripts.lines import CHUNK_BYTES, mended
 from fleetglass.sources.transcripts.source import Position, Transcripts
@@ -24,6 +27,8 @@ SEARCH_BYTES = 64 << 20
 # No reply is this long, so a longer line is passed over without being held.
 MAX_LINE_BYTES = 2 << 20
 MAX_REPLY_CHARS = 200_000
+# A Gemini CLI file begins with its session's id.
+HEADER_BYTES = 512
 # An open page asks again at every change of the fleet.
 REMEMBERED = 16
 
@@ -45,7 +50,10 @@ def transcript_of(view: View, id: str, session: str) -> Transcript | None:
     for client in Client:
         positions, facts = view.ledger.positions(client, Position), view.ledger.facts(client)
         present = (name.partition("\0")[0] for name in facts if name.endswith(f"\0{id}"))
-        ending = f"/{session}" if client is Client.CLAUDE_CODE else f"-{id}.jsonl"
+        ending = {
+            Client.CLAUDE_CODE: f"/{session}",
+            Client.GEMINI_CLI: f"/chats/{session[:SHORT_ID_CHARS]}",
+        }.get(client, f"-{id}.jsonl")
         named = (unit for unit in positions if unit.endswith(ending))
         if unit := next(present, "") or next(named, ""):
             memory = Memory(view.ledger.machine, positions, facts, view.ledger.records.find)
@@ -55,8 +63,27 @@ def transcript_of(view: View, id: str, session: str) -> Transcript | None:
             if client is Client.CLAUDE_CODE and id != session:
                 own = tuple(place / "subagents" / f"agent-{id}.jsonl" for place in places)
                 return Transcript(client, own, is_subagent=True)
+            if client is Client.GEMINI_CLI:
+                return Transcript(client, _gemini_files(places, id, session), id != session)
             return Transcript(client, places)
     return None
+
+
+def _gemini_files(places: tuple[Path, ...], id: str, session: str) -> tuple[Path, ...]:
+    """A unit can hold several sessions, and one session several files."""
+    files = [Path(file.path) for file in files_under(list(map(str, places)), (".json", ".jsonl"))]
+    if id != session:
+        return tuple(path for path in files if path.stem == id)
+    header = re.compile(rf'"sessionId":\s*"{id}"'.encode())
+
+    def written(path: Path) -> float:
+        """Zero for another's file."""
+        with suppress(OSError), path.open("rb") as file:
+            if header.search(file.read(HEADER_BYTES)):
+                return path.stat().st_mtime
+        return 0
+
+    return tuple(sorted(filter(written, files), key=written, reverse=True))
 
 
 def last_reply(transcript: Transcript | None) -> str:
@@ -149,7 +176,7 @@ def _codex_text(line: Any) -> str:
 
 
 def _gemini_text(line: Any) -> str:
-    return _joined(line["content"]) if line["type"] == "gemini" else ""
+    return msgspec.convert(line, GeminiLine, strict=False).reply
 
 
 def _joined(content: Any) -> str:

@@ -1,88 +1,100 @@
-"""The messages of one Gemini CLI session."""
+"""The files of one Gemini CLI session: whose each is, and where its subagents belong."""
 
 import os
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
-from fleetglass.records.clock import Millis
-from fleetglass.records.coding import Ending, ModelCall, Usage
+from fleetglass.records.base import identity
+from fleetglass.records.clock import SECOND, Millis
+from fleetglass.records.coding import Turn
 from fleetglass.sources.documents import UNREADABLE, cause_of, require_fit
+from fleetglass.sources.tail import Cursor
 from fleetglass.sources.transcripts.files import File
-from fleetglass.sources.transcripts.lines import Count, Lines, Time, excess, mended, millis
-from fleetglass.sources.transcripts.names import tool_detail
+from fleetglass.sources.transcripts.gemini.conversation import Conversation
+from fleetglass.sources.transcripts.gemini.notes import Assignment, FileNotes, Lead, Notes
+from fleetglass.sources.transcripts.gemini.schema import Line
+from fleetglass.sources.transcripts.gemini.workspace import stand_in_name, workspace_of
+from fleetglass.sources.transcripts.lines import Lines, excess, mended, millis
+from fleetglass.sources.transcripts.names import project_of
 from fleetglass.sources.transcripts.reading import SessionReader
 from fleetglass.sources.transcripts.source import Part
-from fleetglass.sources.transcripts.thread import Recorder, Thread
+from fleetglass.sources.transcripts.thread import WORK_SETTLES, Recorder, Thread
 
 # A JSON file is read whole.
 MAX_FILE_BYTES = 64 << 20
-
-_ENDINGS = {"success": Ending.OK, "error": Ending.ERROR, "cancelled": Ending.INTERRUPTED}
-
-
-class Tokens(msgspec.Struct):
-    input: Count = 0
-    output: Count = 0
-    cached: Count = 0
-    thoughts: Count = 0
-    tool: Count = 0
-    total: Count = 0
-    # A headless run's summary has these two instead of the first two.
-    prompt: Count = None
-    candidates: Count = 0
-
-    def counts(self) -> Usage:
-        cached, tool = self.cached or 0, self.tool or 0
-        sent = (self.input or 0) if self.prompt is None else self.prompt
-        output = (self.output or self.candidates or 0) + (self.thoughts or 0)
-        if self.prompt is not None or self.total == sent + output + tool:
-            sent -= min(cached, sent)
-        return sent + tool, output, cached, 0, 0, 0
+# How long a subagent's new file waits for its parent's, which says what trace it is in.
+PARENT_ARRIVES = 10 * SECOND
 
 
-class Tool(msgspec.Struct):
-    id: str = ""
-    name: str = "unknown"
-    args: Any = None
-    status: str = ""
-    timestamp: Time = None
-
-
-class ModelStats(msgspec.Struct):
-    tokens: Tokens | None = None
-
-
-class Stats(msgspec.Struct):
-    models: dict[str, ModelStats] = {}
-
-
-class Line(msgspec.Struct, rename="camel"):
-    """A message, or the session's header, or a whole JSON file with both."""
-
-    session_id: str = ""
-    id: str = ""
-    type: str = ""
-    timestamp: Time = None
-    content: Any = None
-    model: str | None = None
-    tokens: Tokens | None = None
-    tool_calls: list[Tool] | None = None
-    messages: "list[Line]" = []
-    stats: Stats | None = None
-
-
-class GeminiSession(SessionReader[Line, tuple[()]]):
+class GeminiSession(SessionReader[Line, Notes]):
     lines = Lines(Line)
-    notes_type = tuple
+    notes_type = Notes
+
+    def files(self) -> list[File]:
+        return sorted(self.unit.files, key=lambda file: bool(self._parent(file)))
+
+    def is_undecided(self) -> bool:
+        return self.notes.has_news or bool(self.notes.waiting)
+
+    def tidy(self) -> None:
+        notes, names = self.notes, set(map(_name, self.unit.files))
+        notes.files = {name: each for name, each in notes.files.items() if name in names}
+        notes.waiting = {name: since for name, since in notes.waiting.items() if name in names}
+        notes.has_news = False
 
     def read(self, file: File) -> Iterator[Part]:
-        if file.path.endswith(".jsonl"):
+        if not file.path.endswith(".jsonl"):
+            self._read_document(file)
+        elif not self._waits_for_parent(file):
             yield from super().read(file)
+
+    def take(self, lines: list[Line], recorder: Recorder, file: File) -> None:
+        thread = recorder.thread
+        if not lines:
             return
-        # Rewritten whole after every message. Lists are checkpoints and prompt logs.
+        if not thread.session:
+            self._begin(lines[0], recorder, file)
+        notes = self.notes.files.setdefault(_name(file), FileNotes(thread.session))
+        lead = self.notes.leads.setdefault(thread.session, Lead())
+        conversation = Conversation(recorder, notes, lead, self.options)
+        reached = lead.seen, lead.spawns.copy()
+        for line in lines:
+            at = millis(line.timestamp) or thread.seen or file.modified
+            if line.type or line.stats:
+                thread.seen = max(at, thread.seen)
+                if thread.actor and not notes.assignment:
+                    notes.assignment = _assignment(line, at)
+                    if turn := lead.turn_at(at):
+                        thread.trace_id, thread.parent = turn.trace_id, turn.key
+            conversation.take(line, at)
+        if not thread.actor:
+            lead.seen = max(thread.seen, lead.seen)
+            # Versions that write a call only when it ends leave a subagent waiting for any line.
+            is_awaited = any(
+                each.assignment and reached[0] < each.assignment.at
+                for each in self.notes.files.values()
+            )
+            self.notes.has_news |= is_awaited or lead.spawns != reached[1]
+
+    def finish(self, recorder: Recorder, file: File) -> Thread:
+        notes, now = self.notes.files.get(_name(file), FileNotes()), self.options.now
+        if notes.set_aside:
+            Recorder(notes.set_aside, self.options, self.out).pause(min(notes.set_aside.seen, now))
+        is_placed = not notes.assignment or self._place(recorder, notes.assignment)
+        reported = len(self.out)
+        thread = super().finish(recorder, file)
+        if not is_placed and thread.seen + WORK_SETTLES > now:
+            # A span is sent once, so it waits until its parent is known.
+            for turn in self.out[reported:]:
+                if isinstance(turn, Turn):
+                    turn.settles = thread.seen + WORK_SETTLES
+        return thread
+
+    def _read_document(self, file: File) -> None:
+        """Older versions rewrite one after every message. Lists are checkpoints and prompt logs."""
         try:
             require_fit(os.stat(file.path), MAX_FILE_BYTES)
             text = mended(Path(file.path).read_bytes())
@@ -95,47 +107,81 @@ class GeminiSession(SessionReader[Line, tuple[()]]):
         self.sound(file)
         if isinstance(document, Line):
             recorder = Recorder(Thread(), self.options, self.out)
-            self.take([document, *document.messages], recorder, file)
+            self.take(document.unfolded(), recorder, file)
             self.finish(recorder, file)
+            del self.notes.files[_name(file)]
 
-    def take(self, lines: list[Line], recorder: Recorder, file: File) -> None:
+    def _begin(self, header: Line, recorder: Recorder, file: File) -> None:
+        thread, stem, name = recorder.thread, Path(file.path).stem, stand_in_name(self._store)
+        thread.session = header.session_id or f"{name}-{stem}"
+        self.notes.files[_name(file)] = FileNotes(thread.session)
+        if parent := self._parent(file):
+            thread.session, thread.actor = parent, header.session_id or stem
+        elif header.kind == "subagent":
+            # Some versions keep its file beside the parent's, under the parent's id.
+            thread.actor = stem
+        if thread.actor:
+            thread.actor_type, thread.spawner = "subagent", thread.session
+        thread.project = project_of(self._workspace) if self._workspace else name
+        recorder.began_in(self._workspace, millis(header.start_time) or file.modified)
+
+    def _place(self, recorder: Recorder, assignment: Assignment) -> bool:
+        """Put a subagent under the call that started it. False while that is still to be known."""
         thread = recorder.thread
-        for line in lines:
-            if not thread.session:
-                # The folder is named after the project, or by a hash of its path.
-                folder = self.unit.name.partition("/")[0]
-                thread.project = folder[:12] if len(folder) == 64 else folder
-                thread.session = line.session_id or f"{thread.project}-{Path(file.path).stem}"
-            at = millis(line.timestamp) or thread.seen or file.modified
-            if line.type or line.stats:
-                thread.seen = max(at, thread.seen)
-            id = f"gemini {line.id or (thread.session, at)}"
-            if line.type == "user":
-                recorder.prompt(id, at, _text(line.content))
-            elif line.type == "gemini":
-                self._response(recorder, line, id, at)
-            for model, stats in line.stats.models.items() if line.stats else ():
-                if stats.tokens:
-                    _call(recorder, f"gemini {thread.session} {model}", at, model, stats.tokens)
-                    recorder.turn_ended(at, Ending.OK)
+        if not thread.trace_id:
+            return True
+        lead = self.notes.leads[thread.session]
+        spawns = lead.spawns_of(thread.actor, assignment)
+        if not spawns:
+            return lead.has_reached(assignment)
+        spawn = spawns[0]
+        thread.actor_type = spawn.actor_type
+        if len(spawns) > 1 and not spawn.ending:
+            return False
+        thread.parent = spawn.key
+        if spawn.ending and thread.turn and not thread.turn.ending:
+            # A subagent that fails leaves no sign of it in its own file.
+            thread.answered = True
+            recorder.turn_ended(thread.turn.ended, spawn.ending)
+        return True
 
-    def _response(self, recorder: Recorder, line: Line, id: str, at: Millis) -> None:
-        if line.tokens:
-            _call(recorder, id, at, line.model or "unknown", line.tokens)
-        recorder.reply(_text(line.content))
-        for tool in line.tool_calls or ():
-            recorder.tool_started(f"{id} {tool.id}", at, tool.name, tool_detail(tool.args))
-            if ending := _ENDINGS.get(tool.status):
-                recorder.tool_ended(f"{id} {tool.id}", millis(tool.timestamp) or at, ending)
+    def _waits_for_parent(self, file: File) -> bool:
+        notes, name, now = self.notes, _name(file), self.options.now
+        since = notes.waiting.pop(name, min(file.modified, now))
+        if not (parent := self._parent(file)) or name in notes.files:
+            return False
+        if since + PARENT_ARRIVES <= now:
+            return False
+        with open(file.path, "rb") as opened:
+            lines = (line for chunk, *_ in self.lines.read(opened, Cursor()) for line in chunk)
+            first = next((line for line in lines if line.type), None)
+        lead = notes.leads.get(parent)
+        if first and lead and lead.has_reached(_assignment(first, millis(first.timestamp))):
+            return False
+        notes.waiting[name] = since
+        return True
+
+    def _parent(self, file: File) -> str:
+        """The session in whose folder of subagents a file is, if any."""
+        match Path(file.path).relative_to(self._store).parts:
+            case ["chats", session, _, *_]:
+                return session
+        return ""
+
+    @cached_property
+    def _store(self) -> Path:
+        """The project's folder under `tmp`."""
+        path, name = Path(self.unit.files[0].path), self.unit.name.partition("/")[0]
+        return next((each for each in path.parents if each.parts[-2:] == ("tmp", name)), path)
+
+    @cached_property
+    def _workspace(self) -> str:
+        return workspace_of(self._store)
 
 
-def _call(recorder: Recorder, id: str, at: Millis, model: str, tokens: Tokens) -> ModelCall:
-    call = recorder.model_call(id, at, model, tokens.counts())
-    call.reasoning = tokens.thoughts or 0
-    return call
+def _assignment(line: Line, at: Millis) -> Assignment:
+    return Assignment(at, identity(line.text))
 
 
-def _text(content: object) -> str:
-    if isinstance(content, list):
-        return "".join(str(part.get("text", "")) for part in content if isinstance(part, dict))
-    return content if isinstance(content, str) else ""
+def _name(file: File) -> str:
+    return ascii(file.path)
