@@ -53,6 +53,16 @@ def interpolate(query, *, milliseconds=60_000, step=60, **variables):
     return re.sub(r"\$\{([a-z_]+)(?::(\w+))?\}|\$([a-z_]+)", value, query)
 
 
+def trace_query(prometheus, page, trace):
+    """What the Trace panel sends to Tempo while the box holds this text."""
+    [variable] = [v for v in BOARDS[page]["templating"]["list"] if v["name"] == "trace_query"]
+    [row] = prometheus.query(
+        interpolate(variable["query"], trace=trace).removeprefix("query_result")
+    )
+    [target] = [t for name, t in targets("tempo") if name.startswith(f"{page}:")]
+    return interpolate(target["query"], trace_query=row["metric"]["query"])
+
+
 def since(days, now=None):
     """The start of an offered range, which is on the edge of a bar."""
     return (int(now or time.time()) // DAY - days) * DAY

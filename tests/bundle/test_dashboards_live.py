@@ -21,7 +21,7 @@ from fleetglass.fleet.alerts import KINDS
 from tests import backends
 from tests.bundle import panel_queries
 from tests.bundle.demo_facts import AGENT, add_mishaps, garden_runs, recorded_runs
-from tests.bundle.panel_queries import BOARDS, DAY, PANELS, interpolate, since, targets
+from tests.bundle.panel_queries import BOARDS, DAY, PANELS, interpolate, since, targets, trace_query
 from tests.programs import FLEETGLASS, eventually, fleetglass, free_port, need
 
 # Their queries must run, but find something only beside launchd or systemd, or with full content.
@@ -349,8 +349,7 @@ def test_a_failures_link_opens_its_diagnosis_and_whole_log(fleet):
 def test_a_failures_link_opens_its_trace(fleet):
     need("tempo")
     row = newest_failure(fleet)
-    (target,) = PANELS["run: Trace"]["targets"]
-    trace_id = interpolate(target["query"], trace=row["trace_id"])
+    trace_id = trace_query(fleet.prometheus, "run", row["trace_id"])
     url = f"{fleet.tempo.url}/api/v2/traces/{trace_id}"
     eventually(lambda: f"RUN {row['job']}" in backends.CLIENT.get(url).text)
 

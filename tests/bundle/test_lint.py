@@ -1,3 +1,5 @@
+import json
+from copy import deepcopy
 from functools import reduce
 from operator import getitem
 from pathlib import Path
@@ -9,6 +11,7 @@ from fleetglass.bundle import alerting, lint
 from fleetglass.bundle.grafana import GRAFANA
 from fleetglass.errors import Problem
 from fleetglass.settings import Settings
+from tests.bundle.panel_queries import BOARDS
 
 FILES = GRAFANA.files | alerting.for_stack(Settings(home=Path(), alert_webhook_url="http://a"))
 SET = [alerting.WEBHOOK_VARIABLE]
@@ -22,7 +25,25 @@ POLICY = (alerting.NOTIFICATIONS_FILE, "policies", 0)
 
 
 def test_the_shipped_files_are_sound():
-    assert not list(lint.faults(FILES | alerting.withdrawal(), SET))
+    boards = {f"{name}.json": json.dumps(board) for name, board in BOARDS.items()}
+    assert not list(lint.faults(FILES | alerting.withdrawal() | boards, SET))
+
+
+@pytest.mark.parametrize(
+    ("page", "kind", "change", "said"),
+    [
+        ("live", "nodeGraph", {"refId": "nodes"}, "its query nodes finds nothing"),
+        ("live", "nodeGraph", {"refId": "edges"}, "its query edges finds nothing"),
+        ("run", "traces", {"query": "$trace"}, "until a trace id"),
+        ("session", "traces", {"query": " ${trace:raw}"}, "until a trace id"),
+    ],
+)
+def test_a_panel_that_fails_when_empty_is_named(page, kind, change, said):
+    board = deepcopy(BOARDS[page])
+    [panel] = [panel for panel in board["panels"] if panel["type"] == kind]
+    panel["targets"][0] |= change
+    with pytest.raises(Problem, match=f"page.json: {panel['title']} .*{said}"):
+        lint.checked({"page.json": json.dumps(board)})
 
 
 @pytest.mark.parametrize(

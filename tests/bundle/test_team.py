@@ -89,7 +89,7 @@ def test_an_option_that_would_be_read_as_code_is_refused(option, value):
 
 
 def test_the_folder_general_is_refused_since_it_can_hold_no_rules():
-    with pytest.raises(Problem, match=r"would not start.*General"):
+    with pytest.raises(Problem, match=r"would fail on.*General"):
         team.files(Options(folder="general"), HERE)
 
 

@@ -1,5 +1,6 @@
-"""Mistakes in provisioning files that stop Grafana from starting."""
+"""Mistakes in provisioning files that stop Grafana from starting, and those in dashboards."""
 
+import json
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -8,6 +9,7 @@ from typing import Any
 
 import yaml
 
+from fleetglass.bundle import panel_lint
 from fleetglass.errors import Problem
 
 Node = dict[str, Any]
@@ -24,7 +26,7 @@ _STATES = {
 
 def checked(texts: dict[str, str], variables: Collection[str] = ()) -> dict[str, str]:
     for fault in faults(texts, variables):
-        raise Problem(f"Grafana would not start: {fault}. Nothing was written.")
+        raise Problem(f"Grafana would fail on {fault}. Nothing was written.")
     return texts
 
 
@@ -33,6 +35,8 @@ def faults(texts: Mapping[str, str], variables: Collection[str] = ()) -> Iterato
     checks = {"datasources": _datasources, "dashboards": _providers, "alerting": _alerting}
     for name, text in texts.items():
         folder = PurePosixPath(name).parent
+        if name.endswith(".json"):
+            yield from (f"{name}: {fault}" for fault in panel_lint.faults(json.loads(text)))
         if folder.parent.name != "provisioning":
             continue
         try:
@@ -40,7 +44,7 @@ def faults(texts: Mapping[str, str], variables: Collection[str] = ()) -> Iterato
         except yaml.YAMLError:
             document = None
         if not isinstance(document, dict) or document.get("apiVersion") != 1:
-            yield f"{name} is not YAML with `apiVersion: 1`"
+            yield f"{name}: it is not YAML with `apiVersion: 1`"
             continue
         found = (*checks[folder.name](document), *_unset(document, variables))
         yield from (f"{name}: {fault}" for fault in found)

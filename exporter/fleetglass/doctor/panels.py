@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from fleetglass.bundle.panel_lint import panels
 from fleetglass.doctor.grafana_api import Node
 from fleetglass.records.clock import HOUR, MINUTE, SECOND, Millis
 
@@ -24,8 +25,7 @@ class Query(NamedTuple):
 
 def queries(board: Node, now: Millis) -> Iterator[Query]:
     values = _built_in(now) | {v["name"]: _value(v) for v in board["templating"]["list"]}
-    # A collapsed row holds its panels.
-    for panel in (p for top in board["panels"] for p in (top, *top.get("panels", ()))):
+    for panel in panels(board):
         for target in panel.get("targets", ()):
             source = target.get("datasource") or panel["datasource"]
             texts = {key: _filled(target[key], values) for key in target.keys() & {"expr", "query"}}

@@ -136,17 +136,12 @@ def graph(*matchers: str) -> model.Panel:
     edges = f'count_values without () ("secondarystat", {edges})'
     edges = looked_up(edges, "kind", "color", {"spawn": looks.IDLE, "message": looks.EXTREME})
 
-    targets = {
-        "nodes": promql(f"group by (id, title, subtitle, mainstat, color) ({nodes})"),
-        "edges": promql(copied(edges, "kind", "mainstat")),
-    }
-    for name, target in targets.items():
-        target.ref_id = name
     return panel(
         nodegraph.Panel(),
         "Spawns and messages",
         "Grey arrows lead from an agent to those it spawned, purple ones to those it sent "
         "messages. Messages are known only from hooks.",
         NOBODY,
-        *targets.values(),
+        promql(f"group by (id, title, subtitle, mainstat, color) ({nodes})"),
+        promql(copied(edges, "kind", "mainstat")),
     )

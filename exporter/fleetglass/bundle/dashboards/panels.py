@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from copy import copy
 
-from grafana_foundation_sdk.builders import common, dashboard, timeseries
+from grafana_foundation_sdk.builders import common, timeseries
 from grafana_foundation_sdk.builders import logs as logs_panel
 from grafana_foundation_sdk.builders import stat as stat_panel
 from grafana_foundation_sdk.cog.builder import Builder
@@ -13,7 +13,7 @@ from grafana_foundation_sdk.models import loki, prometheus, tempo
 from grafana_foundation_sdk.models.dashboard import Panel
 
 from fleetglass.bundle.dashboards.looks import COUNT, EXTREME, Look
-from fleetglass.bundle.dashboards.queries import LOKI, PROMETHEUS, TEMPO
+from fleetglass.bundle.dashboards.queries import LOKI, PROMETHEUS
 
 Target = prometheus.Dataquery | loki.Dataquery | tempo.Dataquery
 
@@ -137,11 +137,6 @@ def logs(
     )
     target = loki.Dataquery(expr=query, query_type="range", max_lines=newest, datasource=LOKI)
     return panel(kind, title, about, empty, target)
-
-
-def trace(title: str, about: str, trace_id: str, *, empty: str) -> Panel:
-    target = tempo.Dataquery(query=trace_id, query_type="traceql", datasource=TEMPO)
-    return panel(dashboard.Panel().type("traces"), title, about, empty, target)
 
 
 def _chart(

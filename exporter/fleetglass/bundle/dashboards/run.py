@@ -3,9 +3,10 @@
 from grafana_foundation_sdk.models.dashboard import Dashboard
 
 from fleetglass.bundle.dashboards import history
-from fleetglass.bundle.dashboards.page import Since, band, page, text_box
-from fleetglass.bundle.dashboards.panels import logs, trace
+from fleetglass.bundle.dashboards.page import Since, band, page
+from fleetglass.bundle.dashboards.panels import logs
 from fleetglass.bundle.dashboards.queries import entries
+from fleetglass.bundle.dashboards.traces import trace, trace_choice
 
 THIS_RUN = "trace_id=${trace:doublequote}"
 # The same run, or every run while no id is given.
@@ -65,11 +66,10 @@ def build() -> Dashboard:
                 "Trace",
                 "The run's span, and those of any program that continued its trace. Needs a "
                 "trace id.",
-                "$trace",
                 empty="No trace id is given, or the trace has not reached Tempo.",
             ),
             height=10,
         ),
         since=Since.DAY,
-        variables=[text_box("trace", "Trace id")],
+        variables=trace_choice(),
     )

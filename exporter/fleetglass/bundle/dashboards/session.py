@@ -6,9 +6,10 @@ from fleetglass.bundle.dashboards import floor, looks
 from fleetglass.bundle.dashboards.links import SAME_RANGE, cell, link
 from fleetglass.bundle.dashboards.listings import LISTED_ENTRIES, newest
 from fleetglass.bundle.dashboards.page import Band, Refresh, Since, band, page, text_box
-from fleetglass.bundle.dashboards.panels import logs, stat, trace
+from fleetglass.bundle.dashboards.panels import logs, stat
 from fleetglass.bundle.dashboards.queries import entries, series
 from fleetglass.bundle.dashboards.tables import Column, table
+from fleetglass.bundle.dashboards.traces import trace, trace_choice
 from fleetglass.fleet.live import AgentState
 from fleetglass.records.coding import Ending
 from fleetglass.signals import catalogue as m
@@ -57,7 +58,6 @@ def build() -> Dashboard:
                 "Trace: click a time above",
                 "One turn, with its subagents, model requests, tool calls and waits for "
                 "permission. Each span appears once it has ended.",
-                "$trace",
                 empty="Click the time of a turn or tool call to see its trace.",
             ),
             height=12,
@@ -67,7 +67,7 @@ def build() -> Dashboard:
         variables=[
             text_box("session", "Session id"),
             text_box("actor", "Lead or subagent id"),
-            text_box("trace", "Trace id"),
+            *trace_choice(),
         ],
     )
 
