@@ -10,55 +10,30 @@ services:
       target: /etc/grafana/provisioning/datasources
       read_only: true
       bind:
-        create_host_path: false
+        selinux: z
+        create_host_path: true
     - type: bind
       source: ./grafana/provisioning/dashboards
       target: /etc/grafana/provisioning/dashboards
       read_only: true
       bind:
-        create_host_path: false
+        selinux: z
+        create_host_path: true
     - type: bind
       source: ./grafana/provisioning/alerting
       target: /etc/grafana/provisioning/alerting
       read_only: true
       bind:
-        create_host_path: false
+        selinux: z
+        create_host_path: true
     - type: bind
       source: ./grafana/dashboards
       target: /etc/grafana/dashboards
       read_only: true
       bind:
-        create_host_path: false
+        selinux: z
+        create_host_path: true
     - grafana:/var/lib/grafana
-    labels:
-      fleetglass.configuration: 12d131b81fd9
-      fleetglass.alerting: 800f227d42f7
-    cap_drop:
-    - ALL
-    security_opt:
-    - no-new-privileges:true
-    logging:
-      driver: local
-    ports:
-    - 127.0.0.1:${FLEETGLASS_GRAFANA_PORT:-7791}:3000
-    networks:
-    - default
-    - published
-    entrypoint:
-    - sh
-    - -c
-    - |
-      set -e
-      [ -n "$$GF_SECURITY_ADMIN_PASSWORD" ] ||
-        echo "Sign in as admin. For the password, run: docker compose exec grafana cat /var/lib/grafana/admin-password"
-      if [ -z "$$GF_SECURITY_ADMIN_PASSWORD" ]; then
-        kept=/var/lib/grafana/admin-password
-        [ -s "$$kept" ] || (umask 077; head -c 24 /dev/urandom | base64 > "$$kept")
-        GF_SECURITY_ADMIN_PASSWORD=$$(cat "$$kept")
-      fi
-      : "$${GF_SECURITY_ADMIN_PASSWORD:?}"
-      export GF_SECURITY_ADMIN_PASSWORD
-      exec /run.sh
     environment:
       GF_SECURITY_ADMIN_PASSWORD: ${FLEETGLASS_ADMIN_PASSWORD:-}
       GF_AUTH_ANONYMOUS_ENABLED: 'true'
@@ -83,16 +58,51 @@ services:
       GF_PLUGINS_PREINSTALL_AUTO_UPDATE: 'false'
       GF_PLUGINS_PLUGIN_ADMIN_ENABLED: 'false'
       GF_PLUGINS_PUBLIC_KEY_RETRIEVAL_DISABLED: 'true'
+    labels:
+      fleetglass.configuration: 12d131b81fd9
+      fleetglass.alerting: 800f227d42f7
+    networks:
+    - backends
+    - published
+    cap_drop:
+    - ALL
+    security_opt:
+    - no-new-privileges:${FLEETGLASS_NO_NEW_PRIVILEGES:-true}
+    logging:
+      driver: json-file
+      options:
+        max-size: 10m
+    ports:
+    - 127.0.0.1:${FLEETGLASS_GRAFANA_PORT:-7791}:3000
+    entrypoint:
+    - sh
+    - -c
+    - |
+      set -e
+      [ -n "$$GF_SECURITY_ADMIN_PASSWORD" ] ||
+        echo "Sign in as admin. For the password, run: docker compose exec grafana cat /var/lib/grafana/admin-password"
+      if [ -z "$$GF_SECURITY_ADMIN_PASSWORD" ]; then
+        kept=/var/lib/grafana/admin-password
+        [ -s "$$kept" ] || (umask 077; head -c 24 /dev/urandom | base64 > "$$kept")
+        GF_SECURITY_ADMIN_PASSWORD=$$(cat "$$kept")
+      fi
+      : "$${GF_SECURITY_ADMIN_PASSWORD:?}"
+      export GF_SECURITY_ADMIN_PASSWORD
+      # An engine may hand every container a proxy. The webhook can need it; the backends are beside us.
+      export NO_PROXY="prometheus,loki,tempo,$${NO_PROXY:-$$no_proxy}"
+      exec /run.sh
     healthcheck:
       test:
       - CMD
       - curl
       - -fsS
+      - --noproxy
+      - localhost
       - http://localhost:3000/api/health
       interval: 5s
       start_period: 3m
   prometheus:
-    image: prom/prometheus:v3.12.0
+    image: prom/prometheus:v3.14.0
     user: '65534'
     command:
     - --config.file=/etc/prometheus/prometheus.yaml
@@ -105,17 +115,25 @@ services:
       target: /etc/prometheus
       read_only: true
       bind:
-        create_host_path: false
+        selinux: z
+        create_host_path: true
+    environment:
+      NO_PROXY: '*'
+      no_proxy: '*'
     labels:
       fleetglass.configuration: e80f0b1b1a72
+    networks:
+    - backends
     cap_drop:
     - ALL
     security_opt:
-    - no-new-privileges:true
+    - no-new-privileges:${FLEETGLASS_NO_NEW_PRIVILEGES:-true}
     logging:
-      driver: local
+      driver: json-file
+      options:
+        max-size: 10m
     tmpfs:
-    - /prometheus:uid=65534,mode=0700
+    - /prometheus:mode=1777
     pid: service:exporter
   loki:
     image: grafana/loki:3.7.6
@@ -128,17 +146,25 @@ services:
       target: /etc/loki
       read_only: true
       bind:
-        create_host_path: false
+        selinux: z
+        create_host_path: true
+    environment:
+      NO_PROXY: '*'
+      no_proxy: '*'
     labels:
       fleetglass.configuration: 8f8bc6a879d7
+    networks:
+    - backends
     cap_drop:
     - ALL
     security_opt:
-    - no-new-privileges:true
+    - no-new-privileges:${FLEETGLASS_NO_NEW_PRIVILEGES:-true}
     logging:
-      driver: local
+      driver: json-file
+      options:
+        max-size: 10m
     tmpfs:
-    - /loki:uid=10001,mode=0700
+    - /loki:mode=1777
     pid: service:exporter
   tempo:
     image: grafana/tempo:3.0.3
@@ -151,17 +177,25 @@ services:
       target: /etc/tempo
       read_only: true
       bind:
-        create_host_path: false
+        selinux: z
+        create_host_path: true
+    environment:
+      NO_PROXY: '*'
+      no_proxy: '*'
     labels:
       fleetglass.configuration: 1a3d0df7d705
+    networks:
+    - backends
     cap_drop:
     - ALL
     security_opt:
-    - no-new-privileges:true
+    - no-new-privileges:${FLEETGLASS_NO_NEW_PRIVILEGES:-true}
     logging:
-      driver: local
+      driver: json-file
+      options:
+        max-size: 10m
     tmpfs:
-    - /var/tempo:uid=10001,mode=0700
+    - /var/tempo:mode=1777
     pid: service:exporter
   gateway:
     image: nginx:1.28.0-alpine
@@ -175,54 +209,62 @@ services:
       target: /etc/gateway
       read_only: true
       bind:
-        create_host_path: false
+        selinux: z
+        create_host_path: true
     - secret:/var/tmp
+    environment:
+      NO_PROXY: '*'
+      no_proxy: '*'
     labels:
       fleetglass.configuration: de20c71ca0bf
+    networks:
+    - backends
+    - published
     cap_drop:
     - ALL
     security_opt:
-    - no-new-privileges:true
+    - no-new-privileges:${FLEETGLASS_NO_NEW_PRIVILEGES:-true}
     logging:
-      driver: local
+      driver: json-file
+      options:
+        max-size: 10m
     ports:
     - 127.0.0.1:${FLEETGLASS_GATEWAY_PORT:-7792}:8080
-    networks:
-    - default
-    - published
   exporter:
     build: .
     pull_policy: build
     command:
     - demo
-    init: true
     environment:
       FLEETGLASS_HOME: /state
       FLEETGLASS_STACK_URL: http://gateway:8080
       FLEETGLASS_STACK_SECRET_FILE: /var/tmp/secret
       FLEETGLASS_MACHINE: ${FLEETGLASS_MACHINE:-local}
       TZ: null
+      NO_PROXY: '*'
+      no_proxy: '*'
     volumes:
-    - type: bind
-      source: /etc/localtime
-      target: /etc/localtime
-      read_only: true
-      bind:
-        create_host_path: false
     - secret:/var/tmp:ro
     depends_on:
     - gateway
     cap_add:
     - DAC_OVERRIDE
+    networks:
+    - backends
     cap_drop:
     - ALL
     security_opt:
-    - no-new-privileges:true
+    - no-new-privileges:${FLEETGLASS_NO_NEW_PRIVILEGES:-true}
     logging:
-      driver: local
+      driver: json-file
+      options:
+        max-size: 10m
+    init: true
 networks:
-  default:
+  backends:
     internal: true
+    driver_opts:
+      com.docker.network.bridge.inhibit_ipv4: 'true'
   published: {}
 volumes:
   grafana: {}

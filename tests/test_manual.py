@@ -21,6 +21,7 @@ INVOCATION = re.compile(r"(?:^|[\s(/])fleetglass ([a-z-][^\n)]*)")
 LOKI_LABEL = "fleetglass_record"
 # Read by the compose files, the runner scripts or the command line, and not through the settings.
 OTHER_VARIABLES = {"FLEETGLASS_MOUNT", "FLEETGLASS_DEBUG"}
+OTHER_VARIABLES |= {"FLEETGLASS_LOCALTIME", "FLEETGLASS_NO_NEW_PRIVILEGES"}
 COMPOSE_OVERRIDE = "services:"
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -1,4 +1,7 @@
-"""Enough of `docker` to start and stop a stack, with an engine that is a JSON file."""
+"""Enough of `docker` to start and stop a stack, with an engine that is a JSON file.
+
+With STAND_IN_PODMAN set to what `podman info` should say, it is Podman.
+"""
 
 import json
 import os
@@ -11,6 +14,7 @@ import yaml
 path = Path(os.environ["STAND_IN_ENGINE"])
 engine = json.loads(path.read_text())
 words = sys.argv[1:]
+podman = os.environ.get("STAND_IN_PODMAN")
 
 
 def values(flag):
@@ -21,7 +25,8 @@ def show(labels, **fields):
     def fill(match):
         return labels.get(match[1], "") if match[1] else fields[match[2]]
 
-    print(re.sub(r'{{\.(?:Label "(.*?)"|(\w+))}}', fill, values("--format")[0]))
+    label = r"index \.Labels" if podman else r"\.Label"
+    print(re.sub(r"{{(?:" + label + r' "(.*?)"|\.(\w+))}}', fill, values("--format")[0]))
 
 
 def up(project, file):
@@ -35,6 +40,8 @@ def up(project, file):
         "secret": os.environ.get("FLEETGLASS_GATEWAY_SECRET"),
         "webhook": os.environ.get("FLEETGLASS_ALERT_WEBHOOK_URL"),
         "arguments": words,
+        "host": os.environ.get("DOCKER_HOST"),
+        "no_new_privileges": os.environ.get("FLEETGLASS_NO_NEW_PRIVILEGES"),
     }
     engine["events"].append("up")
     print("Container grafana Healthy", file=sys.stderr)
@@ -45,8 +52,14 @@ for word, message in engine["failing"].items():
         sys.exit(message)
 
 match words:
-    case ["version"] | ["compose", "version"]:
+    case ["version"] | ["compose", "ls"]:
         pass
+    case ["--version"]:
+        print("podman version 4.3.1" if podman else "Docker version 28.2.2")
+    case ["compose", "version"]:
+        print(engine.get("compose", "Docker Compose version v2.39.4"))
+    case ["info", *_] if podman:
+        print(podman)
     case ["compose", "--project-name", project, "--file", file, "up", *_]:
         up(project, file)
     case ["compose", "--project-name", project, "down", *_]:

@@ -10,10 +10,12 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from fleetglass.actions import docker, stack
+from fleetglass.actions import stack
 from fleetglass.errors import Problem
 from fleetglass.settings import Settings
 from tests.programs import fleetglass, free_port, need
+
+PODMAN_INFO = "netavark /made/up/podman.sock"
 
 
 class Engine:
@@ -33,20 +35,38 @@ class Engine:
         return only
 
 
-@pytest.fixture(autouse=True)
-def engine(tmp_path, monkeypatch):
-    program = tmp_path / "bin" / "docker"
-    program.parent.mkdir()
+def install(program, first="", podman=""):
     script = Path(__file__).with_name("docker_stand_in.py")
-    program.write_text(f'#!/bin/sh\nexec "{sys.executable}" "{script}" "$@"\n')
+    command = f'STAND_IN_PODMAN="{podman}" exec "{sys.executable}" "{script}" {first} "$@"'
+    program.write_text(f"#!/bin/sh\n{command}\n")
     program.chmod(0o755)
-    monkeypatch.setenv("PATH", f"{program.parent}{os.pathsep}{os.environ['PATH']}")
+
+
+@pytest.fixture
+def compose():
+    """The real one, found before the stand-ins take over PATH."""
+    return need("docker-compose")
+
+
+@pytest.fixture
+def engine(tmp_path, monkeypatch):
+    (tmp_path / "bin").mkdir()
+    install(tmp_path / "bin/docker")
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"))
     monkeypatch.setenv("STAND_IN_ENGINE", str(tmp_path / "engine.json"))
     return Engine(tmp_path / "engine.json")
 
 
 @pytest.fixture
-def settings(tmp_path):
+def podman(tmp_path, engine):
+    """Podman in Docker's place. This is the folder of programs."""
+    (tmp_path / "bin/docker").unlink()
+    install(tmp_path / "bin/podman", podman=PODMAN_INFO)
+    return tmp_path / "bin"
+
+
+@pytest.fixture
+def settings(tmp_path, engine):
     home = tmp_path / "it's $my: state"
     return Settings(home=home, grafana_port=free_port(), gateway_port=free_port())
 
@@ -94,10 +114,10 @@ def test_only_the_demo_needs_no_sign_in(settings, engine, demo, anonymous):
     assert environment["GF_AUTH_ANONYMOUS_ENABLED"] == anonymous
 
 
-def test_compose_accepts_the_rendered_stack(settings):
-    program = need("docker-compose")
-    stack.start(settings, "first")
-    command = [program, "-f", settings.home / "stack/compose.yaml", "config", "--format", "json"]
+@pytest.mark.parametrize(("name", "label"), [("it's $my state", "z"), ("my: state", None)])
+def test_compose_accepts_the_rendered_stack(compose, settings, tmp_path, name, label):
+    stack.start(settings := replace(settings, home=tmp_path / name), "first")
+    command = [compose, "-f", settings.home / "stack/compose.yaml", "config", "--format", "json"]
     assert b"with fleetglass up" in subprocess.run(command, capture_output=True).stderr
     secret = {"FLEETGLASS_GATEWAY_SECRET": "dummy"}
     result = subprocess.run(command, capture_output=True, text=True, env=os.environ | secret)
@@ -110,6 +130,7 @@ def test_compose_accepts_the_rendered_stack(settings):
     assert ports == {("127.0.0.1", settings.grafana_port), ("127.0.0.1", settings.gateway_port)}
     for mount in (m for s in services.values() for m in s["volumes"] if m["type"] == "bind"):
         assert any(Path(mount["source"].replace("$$", "$")).iterdir())
+        assert mount["bind"].get("selinux") == label
 
 
 def test_password_and_volumes_outlast_down_and_up(settings, engine):
@@ -212,8 +233,79 @@ def test_a_failed_start_leaves_no_destination(settings, engine):
 def test_an_unusable_docker_is_explained(settings, engine, failing, reason):
     engine["failing"] = failing
     assert stack.start(settings, "first") is None
-    assert reason in docker.unavailable()
+    assert reason in stack.unavailable(settings)
     assert not settings.home.exists()
+
+
+@pytest.mark.parametrize("as_docker", [False, True])
+def test_podman_is_found_and_keeps_its_volumes(settings, engine, podman, as_docker, monkeypatch):
+    monkeypatch.setenv("DOCKER_HOST", "unix:///made/up/docker.sock")
+    if as_docker:
+        install(podman / "docker", podman=PODMAN_INFO)
+    stack.start(settings, "first")
+    before = address(settings)
+    stack.start(settings, "first")
+    assert (address(settings), engine["events"]) == (before, ["up", "up"])
+    assert engine.stack["host"] is None
+    stack.stop(settings, volumes=True)
+    assert engine["stacks"] == engine["volumes"] == {}
+
+
+def test_podman_without_a_compose_command_gets_docker_compose(settings, engine, podman):
+    (podman / "podman").rename(podman / "old")
+    (podman / "podman").write_text('#!/bin/sh\n[ "$1" != compose ] && exec old "$@"\n')
+    (podman / "podman").chmod(0o755)
+    assert "Install docker-compose" in stack.unavailable(settings)
+    install(podman / "docker-compose", first="compose")
+    stack.start(settings, "first")
+    assert engine.stack["host"] == "unix:///made/up/podman.sock"
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "reason"),
+    [
+        ("compose", "podman-compose version 1.6.0", "Install docker-compose"),
+        ("failing", {"compose ls": "no such file"}, "enable --now podman.socket"),
+        ("failing", {"{{.Host.NetworkBackend}} {{.Host.RemoteSocket.Path}}": "no"}, "podman info"),
+    ],
+)
+def test_an_unusable_podman_is_explained(settings, engine, podman, key, value, reason):
+    engine[key] = value
+    assert stack.start(settings, "first") is None
+    assert reason in stack.unavailable(settings)
+
+
+def test_podman_with_cni_is_explained(settings, podman):
+    install(podman / "podman", podman="cni /made/up/podman.sock")
+    assert "netavark" in stack.unavailable(settings)
+
+
+@pytest.mark.parametrize("started_by_0_2_0", [False, True])
+def test_a_stopped_docker_keeps_its_stack_from_podman(settings, engine, tmp_path, started_by_0_2_0):
+    install(tmp_path / "bin/podman", podman=PODMAN_INFO)
+    stack.start(settings, "first")
+    if started_by_0_2_0:
+        (settings.home / "stack/engine").unlink()
+    engine["failing"] = {"version": "Cannot connect to the Docker daemon"}
+    assert stack.unavailable(settings) == "Docker's engine is not running. Start it."
+    assert stack.unavailable(replace(settings, home=tmp_path / "new")) is None
+    (tmp_path / "bin/docker").unlink()
+    assert stack.unavailable(settings) is None
+
+
+def test_snaps_docker_gets_files_that_it_can_read(settings, engine, tmp_path, scratch_home):
+    docker = tmp_path / "bin/docker"
+    docker.symlink_to(docker.rename(tmp_path / "snap"))
+    started = stack.start(settings, "first")
+    [file] = scratch_home.glob("snap/docker/common/*/compose.yaml")
+    assert str(file) in engine.stack["arguments"]
+    assert mode(file.parent) == 0o700
+    assert engine.stack["no_new_privileges"] == "false"
+    assert stack.started(settings) == started
+    stack.start(settings, "first")
+    assert engine["events"] == ["up", "up"]
+    stack.stop(settings, volumes=True)
+    assert not file.parent.exists()
 
 
 def test_without_docker_nothing_starts_and_down_says_why(settings, monkeypatch, tmp_path):

@@ -59,13 +59,44 @@ class TestEitherComposeFile:
         } == {("grafana", "127.0.0.1", "7791"), ("gateway", "127.0.0.1", "9000")}
 
     def test_the_host_is_only_read_and_nothing_is_created(self, file, scratch_home):
-        hosts = "/etc/localtime", str(scratch_home / ".kiro")
         for service in resolved(file)["services"].values():
             for mount in mounts(service, "bind"):
                 assert mount["read_only"]
-                assert not mount.get("bind", {}).get("create_host_path")
-                assert mount["source"] in hosts or Path(mount["source"]).is_dir()
+                assert mount["source"] == "/etc/localtime" or Path(mount["source"]).is_dir()
         assert not list(scratch_home.iterdir())
+
+    def test_selinux_relabels_the_clone_and_never_the_users_files(self, file):
+        for name, service in resolved(file)["services"].items():
+            for mount in mounts(service, "bind"):
+                if name == "exporter":
+                    assert "selinux" not in mount["bind"]
+                    assert "label:disable" in service["security_opt"]
+                else:
+                    assert mount["bind"]["selinux"] == "z"
+                    assert mount["bind"].get("create_host_path", True)
+
+    def test_it_asks_for_nothing_that_podman_refuses(self, file):
+        for service in resolved(file)["services"].values():
+            assert service["logging"]["driver"] == "json-file"
+            assert not (service.get("init") and service.get("pid"))
+            assert not [entry for entry in service.get("tmpfs", []) if "uid=" in entry]
+
+    @pytest.mark.parametrize(("given", "value"), [("", "true"), ("false", "false")])
+    def test_no_new_privileges_can_be_lifted_for_snap(self, file, given, value):
+        for service in resolved(file, FLEETGLASS_NO_NEW_PRIVILEGES=given)["services"].values():
+            assert f"no-new-privileges:{value}" in service["security_opt"]
+
+    def test_only_grafana_may_use_an_injected_proxy(self, file):
+        services = resolved(file)["services"]
+        assert "--noproxy" in services.pop("grafana")["healthcheck"]["test"]
+        for service in services.values():
+            assert service["environment"].items() >= {"NO_PROXY": "*", "no_proxy": "*"}.items()
+
+    def test_the_host_has_no_address_beside_the_backends(self, file):
+        document = resolved(file)
+        [network] = {key for name in BACKENDS for key in document["services"][name]["networks"]}
+        options = document["networks"][network]["driver_opts"]
+        assert options == {"com.docker.network.bridge.inhibit_ipv4": "true"}
 
     def test_the_exporter_reaches_the_gateway_and_nothing_outside(self, file):
         document = resolved(file)
@@ -104,23 +135,23 @@ def seen_by_the_exporter(document):
     return {mount["source"] for mount in found} - {"/etc/localtime"}
 
 
-def test_the_exporter_sees_only_the_agents_or_the_folder_that_is_named(scratch_home):
-    agents = {"FLEETGLASS_AGENTS_DIR": "/srv/a/agents"}
-    for variables, folder in (
-        ({}, str(scratch_home / ".kiro")),
-        (
-            {"FLEETGLASS_AGENTS_DIR": str(scratch_home / ".kiro/agents")},
-            str(scratch_home / ".kiro"),
-        ),
-        (agents | {"FLEETGLASS_MOUNT": "/srv/a"}, "/srv/a"),
-    ):
-        assert seen_by_the_exporter(resolved("compose.yaml", **variables)) == {folder}
+def test_the_exporter_sees_the_home_or_only_the_folder_that_is_named(scratch_home):
+    assert seen_by_the_exporter(resolved("compose.yaml")) == {str(scratch_home)}
+    assert seen_by_the_exporter(resolved("compose.yaml", FLEETGLASS_MOUNT="/srv/a")) == {"/srv/a"}
+
+
+def test_a_copy_of_the_zone_file_can_take_its_place():
+    exporter = resolved("compose.yaml", FLEETGLASS_LOCALTIME="/srv/zone")["services"]["exporter"]
+    sources = {mount["target"]: mount["source"] for mount in mounts(exporter, "bind")}
+    assert sources["/etc/localtime"] == "/srv/zone"
 
 
 def test_the_manuals_override_adds_transcripts(tmp_path, scratch_home):
     [override] = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/stack.md").read_text(), re.DOTALL)
     (tmp_path / "override.yaml").write_text(override)
-    seen = seen_by_the_exporter(resolved("compose.yaml", "-f", tmp_path / "override.yaml"))
+    narrowed = {"FLEETGLASS_MOUNT": str(scratch_home / ".kiro")}
+    document = resolved("compose.yaml", "-f", tmp_path / "override.yaml", **narrowed)
+    seen = seen_by_the_exporter(document)
     folders = ".kiro", ".claude/projects", ".codex/sessions", ".gemini/tmp"
     assert seen == {str(scratch_home / folder) for folder in folders}
 
@@ -130,7 +161,7 @@ def test_the_demo_has_no_real_data_and_its_own_ends_with_it():
     assert {volume["name"] for volume in real["volumes"].values()}.isdisjoint(
         volume["name"] for volume in demo["volumes"].values()
     )
-    assert not seen_by_the_exporter(demo)
+    assert not mounts(demo["services"]["exporter"], "bind")
     for name in BACKENDS:
         [data], backend = mounts(real["services"][name], "volume"), demo["services"][name]
         assert not mounts(backend, "volume")
@@ -138,16 +169,26 @@ def test_the_demo_has_no_real_data_and_its_own_ends_with_it():
         assert backend["pid"] == "service:exporter"
 
 
+def grafana_gets(variable, volume, injected=(), **variables):
+    """Run Grafana's entrypoint, with a program that prints one variable in Grafana's place."""
+    grafana = resolved("compose.yaml", **variables)["services"]["grafana"]
+    *shell, script = grafana["entrypoint"]
+    script = script.replace("$$", "$").replace("/var/lib/grafana", str(volume))
+    script = script.replace("/run.sh", f"printenv {variable}")
+    environment = {"PATH": os.environ["PATH"], **dict(injected), **grafana["environment"]}
+    printed = subprocess.run([*shell, script], env=environment, capture_output=True, text=True)
+    return re.sub(r"Sign in as admin.*/admin-password\n", "", printed.stdout)
+
+
+@pytest.mark.parametrize("name", ["NO_PROXY", "no_proxy"])
+def test_grafana_reaches_the_backends_and_the_users_exceptions_without_a_proxy(tmp_path, name):
+    exceptions = grafana_gets("NO_PROXY", tmp_path, {name: ".corp.example"})
+    assert exceptions == "prometheus,loki,tempo,.corp.example\n"
+
+
 def test_grafana_never_starts_with_a_known_password(tmp_path):
     def start(volume, **variables):
-        grafana = resolved("compose.yaml", **variables)["services"]["grafana"]
-        *shell, script = grafana["entrypoint"]
-        script = script.replace("$$", "$").replace("/var/lib/grafana", volume)
-        script = script.replace("/run.sh", "printenv GF_SECURITY_ADMIN_PASSWORD")
-        environment = {"PATH": os.environ["PATH"], **grafana["environment"]}
-        options = {"cwd": tmp_path, "env": environment, "capture_output": True, "text": True}
-        printed = subprocess.run([*shell, script], **options).stdout
-        return re.sub(r"Sign in as admin.*/admin-password\n", "", printed)
+        return grafana_gets("GF_SECURITY_ADMIN_PASSWORD", tmp_path / volume, **variables)
 
     (tmp_path / "one").mkdir()
     (tmp_path / "two").mkdir()

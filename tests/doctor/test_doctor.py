@@ -5,7 +5,8 @@ from functools import cache
 
 import pytest
 
-from fleetglass.actions import docker
+from fleetglass import settings
+from fleetglass.actions.stack import unavailable
 from fleetglass.bundle import team
 from fleetglass.bundle.options import Options
 from fleetglass.delivery.endpoint import basic
@@ -132,7 +133,7 @@ def test_the_bundled_grafana_is_asked_as_admin_and_no_panel_counts_a_probe(tmp_p
 
 
 def test_the_real_stack_loads_everything_and_gets_each_probe(tmp_path):
-    if reason := docker.unavailable():
+    if reason := unavailable(settings.load()):
         pytest.skip(f"needs a Docker engine with compose. {reason}")
     ports = {"FLEETGLASS_GRAFANA_PORT": free_port(), "FLEETGLASS_GATEWAY_PORT": free_port()}
     # The container's own loopback: the contact point loads, and nothing leaves.

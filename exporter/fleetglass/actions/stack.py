@@ -3,13 +3,14 @@
 import hashlib
 import os
 import secrets
-import socket
+import shutil
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
 
-from fleetglass.actions import docker
+from fleetglass.actions import containers, docker
+from fleetglass.actions.docker import Engine
 from fleetglass.actions.private_files import PRIVATE, write_whole
 from fleetglass.bundle import alerting, compose, gateway, grafana, lint, tree
 from fleetglass.bundle.service import as_yaml
@@ -20,13 +21,11 @@ from fleetglass.delivery.destinations import (
     running_stack_file,
 )
 from fleetglass.delivery.endpoint import Endpoint, read_secret
-from fleetglass.errors import Problem
+from fleetglass.errors import Unavailable
 from fleetglass.settings import Settings, private_folder
 
-PROJECT_LABEL = "com.docker.compose.project"
-OWNER_LABEL = "fleetglass.stack"
-BIRTH_LABEL = "fleetglass.birth"
 SECRET_BYTES = 18
+ENGINE_FILE = "engine"
 
 
 class Stack(NamedTuple):
@@ -40,49 +39,55 @@ class Stack(NamedTuple):
         return self.password_file.read_text().strip()
 
 
-class _Container(NamedTuple):
-    project: str
-    ledger: str
-    ports: str
+def unavailable(settings: Settings) -> str | None:
+    """Why no engine can be used and what to do about it, or None when one can."""
+    try:
+        _engine(settings)
+    except Unavailable as problem:
+        return str(problem)
+    return None
 
 
 def start(settings: Settings, ledger_id: str, *, demo: bool = False) -> Stack | None:
-    """None without a usable Docker; `docker.unavailable()` says why."""
-    if docker.unavailable():
+    """None without a usable engine; `unavailable` says why."""
+    try:
+        engine = _engine(settings)
+    except Unavailable:
         return None
-    project, ledger, folder = _project(settings), _digest(ledger_id), settings.home / "stack"
+    project, ledger, folder = _project(settings), _digest(ledger_id), _folder(settings, engine)
     variables = _webhook(settings)
     configuration = lint.checked(tree.configuration(settings), variables)
     if not variables and (folder / alerting.NOTIFICATIONS_FILE).exists():
         configuration |= alerting.withdrawal()
-    running = _running()
-    _check_ports(settings, project, running)
-    stack, secret_file = _addresses(settings), gateway_secret_file(settings)
-    for path in stack.password_file, secret_file:
-        _ensure_secret(path)
-    variables[grafana.PASSWORD_VARIABLE] = stack.password
-    variables[gateway.SECRET_VARIABLE] = read_secret(secret_file)
+    running = containers.running(engine)
+    containers.check_ports(engine, settings, project, running)
+    variables |= _secrets(settings)
+    if engine.snap:
+        variables[compose.NO_NEW_PRIVILEGES_VARIABLE] = "false"
     running_stack_file(settings).unlink(missing_ok=True)
     # Containers hold on to a deleted folder, and would never see the one written in its place.
     if any(c.project == project and (c.ledger != ledger or not folder.is_dir()) for c in running):
-        _take_down(project)
+        _take_down(engine, project)
 
+    tree.write(private_folder(_notes(settings)), {ENGINE_FILE: engine.program})
     volumes = {name: f"{project}-{ledger}-{name}" for name in compose.STATEFUL}
-    births = _ensure_volumes(project, list(volumes.values()))
-    document = compose.for_host(settings, project, ledger, volumes, demo=demo)
+    births = containers.ensure_volumes(engine, project, list(volumes.values()))
+    document = compose.for_host(settings, folder, project, ledger, volumes, demo=demo)
     texts = {"compose.yaml": as_yaml(document), **configuration}
     tree.write(private_folder(folder), texts)
     for stray in tree.strays(folder, texts):
         stray.unlink()
 
-    docker.compose(
+    engine.compose(
         project,
         *("--file", str(folder / "compose.yaml"), "up", "--detach", "--wait", "--remove-orphans"),
-        environment=variables,
+        variables=variables,
     )
+    stack = _addresses(settings)
     data = _digest(" ".join(births[volumes[backend.name]] for backend in compose.BACKENDS))
     note = RunningStack(stack.gateway_url, ledger_id, data, stack.grafana_url, protected=True)
-    tree.write(folder, {running_stack_file(settings).name: msgspec.json.encode(note).decode()})
+    text = msgspec.json.encode(note).decode()
+    tree.write(_notes(settings), {running_stack_file(settings).name: text})
     return stack
 
 
@@ -98,12 +103,33 @@ def stop(settings: Settings, volumes: bool = False) -> None:
     """With `volumes`, also delete the data of every ledger that this state folder has had."""
     # First, so that nothing is sent to whatever takes the port next.
     running_stack_file(settings).unlink(missing_ok=True)
-    if reason := docker.unavailable():
-        raise Problem(reason)
-    project = _project(settings)
-    _take_down(project)
-    if volumes and (names := _births(project)):
-        docker.ask("volume", "rm", *names)
+    engine, project = _engine(settings), _project(settings)
+    _take_down(engine, project)
+    if not volumes:
+        return
+    if names := containers.births(engine, project):
+        engine.ask("volume", "rm", *names)
+    for folder in _folder(settings, engine), _notes(settings):
+        if folder.exists():
+            shutil.rmtree(folder)
+
+
+def _engine(settings: Settings) -> Engine:
+    if (named := _notes(settings) / ENGINE_FILE).exists():
+        return docker.find(last_used=named.read_text().strip())
+    # 0.2.0 knew only Docker, and so did not say.
+    return docker.find(last_used=docker.DOCKER if _notes(settings).exists() else "")
+
+
+def _notes(settings: Settings) -> Path:
+    return running_stack_file(settings).parent
+
+
+def _folder(settings: Settings, engine: Engine) -> Path:
+    """Where the stack is rendered. A snap can read neither /tmp nor a home's hidden folders."""
+    if engine.snap:
+        return Path.home() / "snap/docker/common" / _project(settings)
+    return _notes(settings)
 
 
 def _addresses(settings: Settings) -> Stack:
@@ -121,6 +147,20 @@ def _webhook(settings: Settings) -> dict[str, str]:
     return {alerting.WEBHOOK_VARIABLE: endpoint.url}
 
 
+def _secrets(settings: Settings) -> dict[str, str]:
+    """Made on first use. They travel as variables, which no other user can list."""
+    stack, secret_file = _addresses(settings), gateway_secret_file(settings)
+    for path in stack.password_file, secret_file:
+        if path.exists() and path.read_bytes().strip():
+            path.chmod(PRIVATE)
+        else:
+            write_whole(path, secrets.token_urlsafe(SECRET_BYTES).encode() + b"\n")
+    return {
+        grafana.PASSWORD_VARIABLE: stack.password,
+        gateway.SECRET_VARIABLE: read_secret(secret_file),
+    }
+
+
 def _project(settings: Settings) -> str:
     # From the path, so that the stack can be found after its state folder is deleted.
     return f"fleetglass-{_digest(os.path.realpath(settings.home))}"
@@ -130,64 +170,5 @@ def _digest(text: str) -> str:
     return hashlib.sha256(os.fsencode(text)).hexdigest()[:12]
 
 
-def _take_down(project: str) -> None:
-    docker.compose(project, "down", "--remove-orphans")
-
-
-def _label(name: str) -> str:
-    return '{{.Label "' + name + '"}}'
-
-
-def _running() -> list[_Container]:
-    columns = "|".join([_label(PROJECT_LABEL), _label(compose.LEDGER_LABEL), "{{.Ports}}"])
-    return [_Container(*row.split("|", 2)) for row in docker.ask("ps", "--format", columns)]
-
-
-def _check_ports(settings: Settings, project: str, running: list[_Container]) -> None:
-    claimed = {settings.port: "FLEETGLASS_PORT"}
-    for port, variable in (
-        (settings.grafana_port, "FLEETGLASS_GRAFANA_PORT"),
-        (settings.gateway_port, "FLEETGLASS_GATEWAY_PORT"),
-    ):
-        if port in claimed:
-            raise Problem(f"{claimed[port]} and {variable} are both {port}. Change one.")
-        claimed[port] = variable
-        holder = next((c.project for c in running if f"127.0.0.1:{port}->" in c.ports), None)
-        if holder == project:
-            continue
-        advice = f"{variable} to a free port."
-        if holder:
-            raise Problem(
-                f"Port {port} is taken by the stack {holder}. "
-                f"Stop it with `docker compose -p {holder} down`, or set {advice}"
-            )
-        try:
-            socket.create_server(("127.0.0.1", port)).close()
-        except PermissionError:
-            raise Problem(f"Port {port} is reserved for root. Set {advice}") from None
-        except OSError:
-            raise Problem(f"Port {port} is taken. Set {advice}") from None
-
-
-def _ensure_volumes(project: str, names: list[str]) -> dict[str, str]:
-    """Each volume is born with a random mark, which tells a new one however the old one went."""
-    births = _births(project)
-    for name in names:
-        if name not in births:
-            births[name] = secrets.token_hex(8)
-            owner, birth = f"{OWNER_LABEL}={project}", f"{BIRTH_LABEL}={births[name]}"
-            docker.ask("volume", "create", "--label", owner, "--label", birth, name)
-    return births
-
-
-def _births(project: str) -> dict[str, str]:
-    owned, columns = f"label={OWNER_LABEL}={project}", "{{.Name}}|" + _label(BIRTH_LABEL)
-    rows = docker.ask("volume", "ls", "--filter", owned, "--format", columns)
-    return dict(row.split("|", 1) for row in rows)
-
-
-def _ensure_secret(path: Path) -> None:
-    if path.exists() and path.read_bytes().strip():
-        path.chmod(PRIVATE)
-    else:
-        write_whole(path, secrets.token_urlsafe(SECRET_BYTES).encode() + b"\n")
+def _take_down(engine: Engine, project: str) -> None:
+    engine.compose(project, "down", "--remove-orphans")

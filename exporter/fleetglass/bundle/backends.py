@@ -12,7 +12,8 @@ def _prometheus() -> Service:
     config = {"storage": {"tsdb": {"out_of_order_time_window": RETENTION}}}
     return Service(
         name="prometheus",
-        image="prom/prometheus:v3.12.0",
+        # With out-of-order samples, earlier versions can lose data at a restart.
+        image="prom/prometheus:v3.14.0",
         user=65534,
         port=9090,
         files={"prometheus.yaml": as_yaml(config)},

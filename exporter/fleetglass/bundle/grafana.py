@@ -19,6 +19,8 @@ set -e
   echo "Sign in as {USER}. For the password, run: docker compose exec grafana cat {_KEPT_PASSWORD}"
 {kept_secret("GF_SECURITY_ADMIN_PASSWORD", _KEPT_PASSWORD)}\
 export GF_SECURITY_ADMIN_PASSWORD
+# An engine may hand every container a proxy. The webhook can need it; the backends are beside us.
+export NO_PROXY="{PROMETHEUS.name},{LOKI.name},{TEMPO.name},${{NO_PROXY:-$no_proxy}}"
 exec /run.sh
 """
 

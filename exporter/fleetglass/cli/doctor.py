@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterator
 
 from fleetglass import settings
-from fleetglass.actions import docker, stack
+from fleetglass.actions import stack
 from fleetglass.cli.one_shot import caught_up
 from fleetglass.delivery.destinations import OPEN_STACK
 from fleetglass.doctor import destinations, grafana, machine
@@ -30,7 +30,7 @@ def _findings(chosen: Settings, wait: int) -> Iterator[tuple[str, Finding]]:
     with caught_up(chosen) as ledger:
         probes, name = destinations.probe(chosen, ledger), ledger.machine
         areas = {
-            "machine": list(machine.exporter(chosen, ledger, docker.unavailable())),
+            "machine": list(machine.exporter(chosen, ledger, stack.unavailable(chosen))),
             "sources": list(machine.sources(chosen, ledger)),
             "destinations": list(destinations.findings(probes, ledger)),
         }

@@ -4,7 +4,7 @@ import argparse
 import sys
 
 from fleetglass import settings
-from fleetglass.actions import docker, stack
+from fleetglass.actions import stack
 from fleetglass.bundle.grafana import USER
 from fleetglass.cli.console import say
 from fleetglass.cli.serve import claimed, serve
@@ -27,7 +27,7 @@ def start_stack(chosen: Settings, ledger_id: str, *, demo: bool = False) -> bool
     if started := stack.start(chosen, ledger_id, demo=demo):
         say(f"Grafana     {started.grafana_url}  {_sign_in(started, demo)}")
     else:
-        say(f"No Grafana  {docker.unavailable()} All else runs, and history is kept for it.")
+        say(f"No Grafana  {stack.unavailable(chosen)} All else runs, and history is kept for it.")
     return bool(started)
 
 

@@ -42,7 +42,7 @@ def bundled(url: str, password: str, probes: list[Probe]) -> Target:
         Endpoint(url, headers, timeout=TIMEOUT_SECONDS),
         [probe for probe in probes if probe.route.destination == STACK],
         "Run `fleetglass up`. If you changed admin's password, put it in grafana-password.",
-        "Run `fleetglass up` again, and read Grafana's log with `docker logs`.",
+        "Run `fleetglass up` again, and read the log of Grafana's container.",
     )
 
 
