@@ -73,7 +73,7 @@ class Channel:
     def start(self) -> None:
         """Call once the child has its own copy of the inlet."""
         os.close(self.inlet)
-        _start_deaf(self._thread)
+        start_deaf(self._thread)
 
     def finish(self, give_up: Callable[[], bool] = lambda: False) -> None:
         """Deliver what the ended child wrote, without waiting for what it left running."""
@@ -191,7 +191,7 @@ class Child:
             ended.set()
 
         # Popen's own timeout polls, which would add up to 50 ms to each run.
-        _start_deaf(Thread(target=reap, daemon=True))
+        start_deaf(Thread(target=reap, daemon=True))
         deadline = inf if timeout is None else time.monotonic() + timeout
         while not ended.wait(min(deadline - time.monotonic(), WAKE)):
             if time.monotonic() >= deadline:
@@ -250,7 +250,7 @@ def exit_code_of(failure_to_start: OSError) -> int:
     return EXIT_NOT_FOUND if failure_to_start.errno == errno.ENOENT else EXIT_NOT_EXECUTABLE
 
 
-def _start_deaf(thread: Thread) -> None:
+def start_deaf(thread: Thread) -> None:
     """A signal that the kernel gave this thread would not wake the main one, which handles it."""
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
     try:

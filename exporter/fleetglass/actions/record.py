@@ -19,6 +19,7 @@ import msgspec
 from xxhash import xxh3_64_intdigest
 
 from fleetglass import settings
+from fleetglass.actions.client_watch import ClientWatch
 from fleetglass.actions.process import GRACE, Channel, Child, exit_code_of
 from fleetglass.errors import explain, printable
 from fleetglass.records.clock import SECOND, wall_clock
@@ -62,6 +63,9 @@ def record(job: str, command: Sequence[str], *, timeout: float | None, lock: boo
             recorded = True
         if recorded and keeps_text:
             relay.log = Log(stem.with_suffix(".log"))
+        if recorded:
+            guard = _or_warn("Its coding sessions may not be booked to it")
+            relay.clients = ClientWatch(stem.with_suffix(".clients"), start.at, guard)
 
         if skipped:
             # The ledger's types take 5 ms to import, which a job that runs should not wait for.
@@ -85,6 +89,7 @@ class Relay:
 
     def __init__(self) -> None:
         self.log: Log | None = None
+        self.clients: ClientWatch | None = None
         self._child: Child | None = None
         self._channels: list[Channel] = []
         self._early_signals: list[int] = []
@@ -114,6 +119,8 @@ class Relay:
         self._child = child
         for number in self._early_signals:
             child.send(number)
+        if self.clients:
+            self.clients.start(child.pid)
         return child.wait(timeout)
 
     def finish(self) -> None:
@@ -128,6 +135,8 @@ class Relay:
             channel.finish(give_up)
         if timed_out and not give_up():
             self.say("the command ran past its --timeout and was stopped.")
+        if self.clients:
+            self.clients.finish()
         if self.log:
             self.log.close()
 
@@ -144,6 +153,8 @@ class Relay:
     def _pass_output(self, stream: int, chunk: bytes) -> None:
         if self.log:
             self.log.add(chunk)
+        if self.clients:
+            self.clients.hear(stream, chunk)
         try:
             _write(stream, chunk)
         except ConnectionError:

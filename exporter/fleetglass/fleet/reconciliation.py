@@ -2,12 +2,21 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 from fleetglass.fleet.prices import plain_name
 from fleetglass.ledger.usage import Spend
 from fleetglass.records.base import identity
-from fleetglass.records.coding import NO_USAGE, UNTRANSCRIBED, Basis, ModelCall, Nanos, Usage
+from fleetglass.records.coding import (
+    NO_USAGE,
+    UNTRANSCRIBED,
+    Basis,
+    Client,
+    ModelCall,
+    Nanos,
+    Usage,
+)
 from fleetglass.records.sessions import ClientTotal, Report
 
 # Clients add up floating-point numbers. Less than a millionth of a dollar is their rounding.
@@ -76,15 +85,11 @@ def remainders(
             yield _remainder(note, model, NO_USAGE, cost)
 
 
-def reported(reports: Iterable[Report], transcribed: bool) -> Iterator[ModelCall]:
+def reported(reports: Sequence[Report], transcribed: bool) -> Iterator[ModelCall]:
     """Each run's own share of a runner's accounts; nothing where a transcript has the details."""
-    before: tuple[int, ...] = (0, *NO_USAGE)
-    for report in reports:
-        counts = (report.stated or 0, *report.usage)
-        share = [now - was for now, was in zip(counts, before, strict=True)]
-        # Counts that fall show a client that starts from zero at each run.
-        cost, *usage = (0, *NO_USAGE) if transcribed else counts if min(share) < 0 else share
-        before, at = counts, report.at or 0
+    for report, share in _own_shares(reports):
+        cost, *usage = (0, *NO_USAGE) if transcribed else share
+        at = report.at or 0
         who = report.client, report.session, report.project, "", b"", 0, 0, report.job
         call = ModelCall(
             identity(f"report {report.key}"), at, at, *who, report.model, _usage(usage)
@@ -92,6 +97,23 @@ def reported(reports: Iterable[Report], transcribed: bool) -> Iterator[ModelCall
         call.stint, call.basis = UNTRANSCRIBED, Basis.REPORTED
         call.stated = None if report.stated is None else cost
         yield call
+
+
+def _own_shares(reports: Sequence[Report]) -> Iterator[tuple[Report, Sequence[int]]]:
+    """Reports of one instant are a running total for each model. A lone one is the session's."""
+    previous: Sequence[int] = (0, *NO_USAGE)
+    by_model: dict[str, Sequence[int]] = {}
+    for _, group in groupby(reports, key=lambda report: report.at):
+        together = list(group)
+        is_split = len({report.model for report in together}) > 1
+        for report in together:
+            counts = (report.stated or 0, *report.usage)
+            before = by_model.get(report.model, (0, *NO_USAGE)) if is_split else previous
+            share = [now - was for now, was in zip(counts, before, strict=True)]
+            # Gemini CLI starts from zero at each run, and counts that fall show another that does.
+            restarted = report.client == Client.GEMINI_CLI or min(share) < 0
+            yield report, counts if restarted else share
+            previous = by_model[report.model] = counts
 
 
 def _shares(whole: Nanos, owed: Mapping[str, Nanos]) -> dict[str, Nanos]:

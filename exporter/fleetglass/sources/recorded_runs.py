@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import cast
 
 import msgspec
+from msgspec.structs import replace
 
 from fleetglass.records import spooled
 from fleetglass.records.base import identity
@@ -17,6 +18,7 @@ from fleetglass.sources.base import Batch, Changed, Source, Watch, combined
 from fleetglass.sources.documents import UNREADABLE, files_in, flaw, read_json, require_fit
 from fleetglass.sources.log_lines import pieces
 from fleetglass.sources.log_windows import last_text
+from fleetglass.sources.run_sessions import RunSessions
 from fleetglass.sources.spooled_values import (
     SPAN_ID_BYTES,
     TRACE_ID_BYTES,
@@ -26,10 +28,15 @@ from fleetglass.sources.spooled_values import (
 )
 from fleetglass.sources.stamps import modified_at
 
+# In the order of deleting, so that what a crash leaves is read as the same run, or swept up.
+SUFFIXES = (".log", ".clients", ".start", ".end")
+
 
 class Position(msgspec.Struct, array_like=True, frozen=True):
     cursor: tail.Cursor = tail.Cursor()
     number: int = 0
+    # How much of the `.clients` file has been read.
+    client_bytes: int = 0
 
 
 class RecordedRuns(Source[Position]):
@@ -43,7 +50,7 @@ class RecordedRuns(Source[Position]):
         return self.settings.spool / spooled.FOLDER
 
     def watches(self) -> list[Watch]:
-        return [Watch(self.folder, (".start", ".log", ".end"))]
+        return [Watch(self.folder, SUFFIXES)]
 
     def read(self, changed: Changed, now: Millis) -> Iterator[Batch[Position]]:
         for batch in combined(self._read_all()):
@@ -51,13 +58,12 @@ class RecordedRuns(Source[Position]):
             yield batch
             for run in batch.records:
                 if isinstance(run, Run):
-                    # In this order, what a crash leaves is read as the same run, or swept up.
-                    for suffix in (".log", ".start", ".end"):
+                    for suffix in SUFFIXES:
                         if (path := self.folder / f"{run.number}{suffix}").is_file():
                             path.unlink(missing_ok=True)
 
     def _read_all(self) -> Iterator[Batch[Position]]:
-        files = list(map(Path, files_in(self.folder, ".start", ".log", ".end")))
+        files = list(map(Path, files_in(self.folder, *SUFFIXES)))
         starts = sorted(path for path in files if path.suffix == ".start")
         for path in files:
             if not path.with_suffix(".start").exists():
@@ -84,7 +90,15 @@ class RecordedRuns(Source[Position]):
         held = is_held(path)
         end = _end(path.with_suffix(".end"), start.at)
         finished = end is not None or not held
-        yield from self._read_output(path.with_suffix(".log"), start, ids, finished)
+        position = self.memory.positions.get(name, Position())
+        if (clients := path.with_suffix(".clients")).is_file():
+            sessions = RunSessions(clients, start, *ids)
+            notes = sessions.notes(position.client_bytes)
+            notes += sessions.last_notes(end) if finished else []
+            if notes:
+                position = replace(position, client_bytes=sessions.size)
+                yield Batch(notes, {name: position})
+        yield from self._read_output(path.with_suffix(".log"), start, ids, position, finished)
         if not finished:
             yield Batch(facts={name: Running(start.job, start.at)})
             return
@@ -96,11 +110,15 @@ class RecordedRuns(Source[Position]):
         yield Batch([run], facts={name: None})
 
     def _read_output(
-        self, path: Path, start: spooled.Start, ids: tuple[bytes, bytes], finished: bool
+        self,
+        path: Path,
+        start: spooled.Start,
+        ids: tuple[bytes, bytes],
+        position: Position,
+        finished: bool,
     ) -> Iterator[Batch[Position]]:
         if not path.is_file():
             return
-        position = self.memory.positions.get(path.stem, Position())
         # Lines carry no time of their own: they get that of the write, if we were there to see it.
         followed = position.number or not finished
         at = max(start.at, modified_at(path.stat().st_mtime_ns)) if followed else start.at
@@ -110,7 +128,7 @@ class RecordedRuns(Source[Position]):
                     LogLine(0, at, "", number, text, start.job, *ids)
                     for number, text in enumerate(pieces(tail.decode(chunk)), position.number + 1)
                 ]
-                position = Position(cursor, position.number + len(lines))
+                position = replace(position, cursor=cursor, number=position.number + len(lines))
                 yield Batch(lines, {path.stem: position})
 
     def _output_of(self, run: Run) -> str:

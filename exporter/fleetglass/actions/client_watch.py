@@ -1,0 +1,64 @@
+"""Watching a job's coding clients from a thread, at no cost to a job that starts none."""
+
+from contextlib import AbstractContextManager
+from pathlib import Path
+from threading import Event, Lock, Thread
+
+from fleetglass.actions.process import start_deaf
+from fleetglass.records.clock import Millis
+
+# Seconds. No client starts this quickly, and a job that ends sooner imports nothing more.
+FIRST_PAUSE = 0.01
+# A last look takes a millisecond or two, unless a network disk hangs.
+LAST_LOOK = 5.0
+# Of each stream: what is kept while no client has been seen, and between two looks once one has.
+RECENT_BYTES = 256 << 10
+UNREAD_BYTES = 16 << 20
+
+
+class ClientWatch:
+    """`guard` deals with whatever goes wrong, which ends the watch and spares the job."""
+
+    def __init__(self, path: Path, began: Millis, guard: AbstractContextManager[None]) -> None:
+        self._path, self._began, self._guard = path, began, guard
+        self._output: dict[int, bytearray] = {}
+        self._turn = Lock()
+        self._ended = Event()
+        self._thread: Thread | None = None
+        self._has_clients = False
+
+    def start(self, leader: int) -> None:
+        self._thread = Thread(target=self._watch, args=[leader], daemon=True)
+        start_deaf(self._thread)
+
+    def hear(self, stream: int, chunk: bytes) -> None:
+        with self._turn:
+            unread = self._output.setdefault(stream, bytearray())
+            unread += chunk
+            del unread[: -(UNREAD_BYTES if self._has_clients else RECENT_BYTES)]
+
+    def finish(self) -> None:
+        """Call once all output has been heard."""
+        self._ended.set()
+        if self._thread and self._has_clients:
+            self._thread.join(LAST_LOOK)
+
+    def _watch(self, leader: int) -> None:
+        if self._ended.wait(FIRST_PAUSE):
+            return
+        with self._guard:
+            from fleetglass.actions.job_clients.tracker import Tracker
+
+            tracker, ended = Tracker(self._path, leader, self._began), False
+            while True:
+                self._has_clients |= tracker.find_clients()
+                if self._has_clients:
+                    tracker.follow_clients(self._take_output(), last=ended)
+                if ended:
+                    return
+                ended = self._ended.wait(tracker.pause())
+
+    def _take_output(self) -> dict[int, bytearray]:
+        with self._turn:
+            output, self._output = self._output, {}
+        return output

@@ -1,0 +1,107 @@
+"""Following a job's clients from start to end, and writing what is seen to the spool."""
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from fleetglass.actions.job_clients.gemini import GeminiSessions
+from fleetglass.actions.job_clients.invocation import Invocation, Invocations
+from fleetglass.actions.job_clients.processes import Processes
+from fleetglass.actions.job_clients.sessions import claude_sessions, codex_sessions
+from fleetglass.records.clock import SECOND, Millis, wall_clock
+from fleetglass.records.coding import Client
+from fleetglass.records.spooled import HEARTBEAT, ClientEvent, Joined, Left
+
+if TYPE_CHECKING:
+    from fleetglass.actions.job_clients.spending import Spending
+
+# Seconds between looks. However fast its model answers, a client shows its session for a tenth
+# of the time that it took to start. So the pause is a fraction of its age, within these bounds.
+SHORTEST_PAUSE = 0.005
+LONGEST_PAUSE = 0.1
+PAUSES_IN_AGE = 50
+# Telling two Geminis in one folder apart takes frequent looks. They are kept up for this long.
+RIVALRY: Millis = 30 * SECOND
+
+
+class Tracker:
+    def __init__(self, path: Path, leader: int, began: Millis) -> None:
+        self._path, self._touched = path, began
+        self._processes = Processes(leader)
+        self._invocations = Invocations(self._processes, path.with_suffix(""), began)
+        self._geminis: dict[Invocation, GeminiSessions] = {}
+        self._spending: Spending | None = None
+        # The sessions that are the job's now, and when each of the others ceased to be.
+        self._joined: set[str] = set()
+        self._left: dict[str, Millis] = {}
+
+    def pause(self) -> float:
+        age = wall_clock() - self._invocations.latest_start
+        if age < RIVALRY and any(gemini.has_rivals for gemini in self._geminis.values()):
+            return SHORTEST_PAUSE
+        return min(max(age / SECOND / PAUSES_IN_AGE, SHORTEST_PAUSE), LONGEST_PAUSE)
+
+    def find_clients(self) -> bool:
+        """Whether the job has any now."""
+        self._invocations.find()
+        return bool(self._invocations.running)
+
+    def follow_clients(self, output: Mapping[int, bytearray], last: bool) -> None:
+        for invocation in self._invocations.running:
+            for session in self._sessions_of(invocation):
+                self._join(invocation, session)
+        self._read(output, last)
+        self._invocations.retire()
+        self._geminis = {key: each for key, each in self._geminis.items() if key.processes}
+        self._leave()
+        if self._joined and abs(wall_clock() - self._touched) >= HEARTBEAT:
+            self._touched = wall_clock()
+            os.utime(self._path)
+
+    def _sessions_of(self, invocation: Invocation) -> Iterable[str]:
+        if invocation.client is Client.CLAUDE_CODE:
+            return claude_sessions(invocation)
+        if invocation.client is Client.CODEX:
+            return codex_sessions(invocation)
+        everywhere = self._processes.of_the_machine()
+        geminis = [found.process for found in everywhere if found.client is Client.GEMINI_CLI]
+        of_the_job = {pid for each in self._invocations.running for pid in each.pids}
+        sessions = self._geminis.setdefault(invocation, GeminiSessions(invocation))
+        return sessions.look(geminis, of_the_job)
+
+    def _read(self, output: Mapping[int, bytearray], last: bool) -> None:
+        if not self._spending and any(each.prints_json for each in self._invocations.running):
+            # This takes 30 ms, which pass while the client starts.
+            from fleetglass.actions.job_clients.spending import Spending
+
+            self._spending = Spending(self._invocations)
+        for invocation, session, spent in (
+            self._spending.read(output, last) if self._spending else ()
+        ):
+            self._join(invocation, session)
+            for each in spent:
+                self._join(invocation, each.session)
+                self._write(each)
+
+    def _join(self, invocation: Invocation, session: str) -> None:
+        if session not in invocation.sessions and session not in self._joined:
+            at = max(invocation.since, self._left.get(session, 0) + 1)
+            self._write(Joined(session, at, invocation.span_id))
+            self._joined.add(session)
+        invocation.sessions.add(session)
+
+    def _leave(self) -> None:
+        """From now on, whoever resumes a session that no client of the job holds is not the job."""
+        running, ended = self._invocations.running, self._invocations.ended
+        for session in self._joined.difference(*(each.sessions for each in running)):
+            at = max(each.until or 0 for each in ended if session in each.sessions)
+            self._write(Left(session, at))
+            self._joined.remove(session)
+            self._left[session] = at
+
+    def _write(self, event: ClientEvent) -> None:
+        with open(self._path, "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            file.write(msgspec.json.encode(event) + b"\n")

@@ -1,0 +1,86 @@
+"""The coding sessions of a recorded run, as the notes that book them to its job and trace."""
+
+from pathlib import Path
+
+import msgspec
+
+from fleetglass.records.base import identity
+from fleetglass.records.clock import Millis
+from fleetglass.records.kinds import AnyRecord
+from fleetglass.records.sessions import Launch, Report, workplace
+from fleetglass.records.spooled import HEARTBEAT, ClientEvent, End, Joined, Left, Spent, Start
+from fleetglass.sources.documents import UNREADABLE, require_fit
+from fleetglass.sources.spooled_values import SPAN_ID_BYTES, id_of, require_period
+from fleetglass.sources.stamps import modified_at
+from fleetglass.sources.transcripts.names import project_of
+
+# Intake applies a launch from this long before its time, for the sake of hooks. Ours are exact.
+LAUNCH_LEAD: Millis = 50
+# About 200,000 sessions.
+MAX_FILE_BYTES = 64 << 20
+# No real count or price nears this, and within it sums cannot overflow.
+MAX_COUNT = 10**15
+
+_EVENT = msgspec.json.Decoder(ClientEvent)
+
+
+class RunSessions:
+    def __init__(self, path: Path, start: Start, trace_id: bytes, span_id: bytes) -> None:
+        self._start, self._trace_id, self._span_id = start, trace_id, span_id
+        stat = path.stat()
+        require_fit(stat, MAX_FILE_BYTES)
+        self._touched = modified_at(stat.st_mtime_ns)
+        self._text = path.read_bytes()
+        # A last line without its end is still being written.
+        self.size = self._text.rfind(b"\n") + 1
+
+    def notes(self, offset: int) -> list[AnyRecord]:
+        return [note for event in self._events(offset) for note in self._notes_of(event)]
+
+    def last_notes(self, end: End | None) -> list[AnyRecord]:
+        """A session that outlasts the run is not watched, so what it does later is nobody's."""
+        latest = {event.session: event for event in self._events(0) if not isinstance(event, Spent)}
+        at = self._start.at + end.duration if end else self._touched + HEARTBEAT
+        still_open = (event for event in latest.values() if isinstance(event, Joined))
+        return [self._launch(Left(event.session, max(at, event.at + 1))) for event in still_open]
+
+    def _events(self, offset: int) -> list[ClientEvent]:
+        return list(filter(None, map(_event, self._text[offset : self.size].splitlines())))
+
+    def _notes_of(self, event: ClientEvent) -> list[AnyRecord]:
+        if not isinstance(event, Spent):
+            return [self._launch(event)]
+        project = project_of(event.folder)
+        report = Report(
+            key=identity(f"report {self._trace_id.hex()} {event!r}"),
+            at=event.at,
+            session=event.session,
+            client=event.client,
+            project=project,
+            job=self._start.job,
+            model=event.model,
+            usage=event.usage,
+            stated=event.stated,
+        )
+        return [workplace(event.session, event.at, project, event.folder), report]
+
+    def _launch(self, event: Joined | Left) -> Launch:
+        key = identity(f"launch {self._trace_id.hex()} {event!r}")
+        launch = Launch(key, event.at + LAUNCH_LEAD, event.session, trace_id=b"", span_id=b"")
+        if isinstance(event, Joined):
+            launch.trace_id, launch.job = self._trace_id, self._start.job
+            launch.span_id = bytes.fromhex(event.span_id) or self._span_id
+        return launch
+
+
+def _event(line: bytes) -> ClientEvent | None:
+    """None for a line that a power cut or the disk has damaged."""
+    try:
+        event: ClientEvent = _EVENT.decode(line)
+        require_period(event.at)
+        if isinstance(event, Joined):
+            id_of(event.span_id, 0, SPAN_ID_BYTES)
+    except UNREADABLE:
+        return None
+    counts = (*event.usage, event.stated or 0) if isinstance(event, Spent) else ()
+    return event if all(0 <= count <= MAX_COUNT for count in counts) else None
