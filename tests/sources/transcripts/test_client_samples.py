@@ -18,7 +18,9 @@ LATER = at("2027-01-05T00:00:00Z")
 
 
 def observe(home, folder):
-    return Observer(home, claude_config_dir=folder, codex_home=folder, content=Level.FULL)
+    """Under one machine's name, since trace ids depend on it."""
+    folders = {"claude_config_dir": folder, "codex_home": folder}
+    return Observer(home, machine="laptop", content=Level.FULL, **folders)
 
 
 def files_of(sample):

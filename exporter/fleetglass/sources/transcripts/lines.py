@@ -64,18 +64,24 @@ class Lines(Generic[T]):
         self._decoder = msgspec.json.Decoder(kind, strict=False)
 
     def read(self, file: BinaryIO, cursor: Cursor) -> Iterator[tuple[list[T], Cursor, str]]:
-        """Values, the place after them, and what was wrong with a line that had to be skipped."""
-        offset = file.seek(cursor.offset)
-        while chunk := file.read(CHUNK_BYTES):
+        """Values, the place after them, and what was wrong with a line that had to be skipped.
+
+        It never seeks backwards, which a compressed file cannot do.
+        """
+        offset = cursor.offset
+        file.seek(max(offset - MARK_BYTES, 0))
+        mark, torn = file.read(min(offset, MARK_BYTES)), b""
+        while chunk := torn + file.read(CHUNK_BYTES - len(torn)):
             size, problem = chunk.rfind(b"\n") + 1, ""
             if size:
                 values, problem = self._decode(memoryview(chunk)[:size])
+                mark, torn = _marked(mark, chunk[max(size - MARK_BYTES, 0) : size]), chunk[size:]
             else:
                 chunk += file.readline(MAX_LINE_BYTES - len(chunk))
-                size = len(chunk)
+                size, mark, torn = len(chunk), _marked(mark, chunk), b""
                 if size == MAX_LINE_BYTES:
                     while not chunk.endswith(b"\n") and (chunk := file.readline(CHUNK_BYTES)):
-                        size += len(chunk)
+                        size, mark = size + len(chunk), _marked(mark, chunk)
                     values, problem = [], f"longer than {MAX_LINE_BYTES >> 20} MiB"
                 elif problem := excess(chunk):
                     values = []
@@ -86,8 +92,7 @@ class Lines(Generic[T]):
                     return
             problem = problem and f"a line after byte {offset:,} was skipped: {problem}"
             offset += size
-            file.seek(max(offset - MARK_BYTES, 0))
-            yield values, Cursor(offset, zlib.crc32(file.read(min(offset, MARK_BYTES)))), problem
+            yield values, Cursor(offset, zlib.crc32(mark)), problem
 
     def _decode(self, chunk: memoryview) -> tuple[list[T], str]:
         with suppress(*_BAD):
@@ -99,3 +104,8 @@ class Lines(Generic[T]):
             except _BAD as error:
                 problem = problem or str(error)
         return values, problem
+
+
+def _marked(mark: bytes, more: bytes) -> bytes:
+    """The last bytes that have been read."""
+    return (mark + more[-MARK_BYTES:])[-MARK_BYTES:]

@@ -11,6 +11,7 @@ from fleetglass.records.flaws import Flaw
 from fleetglass.records.kinds import AnyFact, AnyRecord
 from fleetglass.sources.documents import cause_of
 from fleetglass.sources.tail import Cursor, continues
+from fleetglass.sources.transcripts.compressed import COMPRESSED, DamagedError, open_transcript
 from fleetglass.sources.transcripts.files import File
 from fleetglass.sources.transcripts.lines import Lines
 from fleetglass.sources.transcripts.source import PRESENT, TASK_BYTES, Part, Unit
@@ -60,12 +61,13 @@ class SessionReader(ABC, Generic[L, N]):
         return False
 
     @classmethod
-    def parse(cls, unit: Unit, options: Options) -> Iterator[Part]:
-        reader = cls(unit, options)
-        if not all(map(reader._continues, reader.files())):
+    def parse(cls, unit: Unit, options: Options, **more: Any) -> Iterator[Part]:
+        """`more` goes to a subclass's constructor."""
+        reader = cls(unit, options, **more)
+        if not all(map(reader.continues, reader.files())):
             # It was rewritten. What we have seen already is known by its identity.
-            reader = cls(unit._replace(state=b""), options)
-        for name in reader._files.keys() - map(_name, unit.files):
+            reader = cls(unit._replace(state=b""), options, **more)
+        for name in reader._files.keys() - map(_name, reader.unit.files):
             del reader._files[name]
             reader._facts[f"flaw/{name}"] = None
         whole = True
@@ -85,19 +87,22 @@ class SessionReader(ABC, Generic[L, N]):
         progress = self._files.setdefault(_name(file), Progress())
         if progress.cursor.offset == file.size and not self.is_undecided():
             return
-        if not progress.cursor.offset:
+        if not progress.cursor.offset or file.path.endswith(COMPRESSED):
             self.sound(file)
         recorder = Recorder(progress.thread, self.options, self.out)
-        with open(file.path, "rb") as opened:
-            for lines, cursor, problem in self.lines.read(opened, progress.cursor):
-                self.take(lines, recorder, file)
-                self._size += cursor.offset - progress.cursor.offset
-                progress.cursor = cursor
-                if problem:
-                    self.flawed(file, problem)
-                if self._size > 2 * TASK_BYTES:
-                    progress.thread = recorder.pause(self.options.now)
-                    yield self._part(last=False)
+        try:
+            with open_transcript(file.path) as opened:
+                for lines, cursor, problem in self.lines.read(opened, progress.cursor):
+                    self.take(lines, recorder, file)
+                    self._size += cursor.offset - progress.cursor.offset
+                    progress.cursor = cursor
+                    if problem:
+                        self.flawed(file, problem)
+                    if self._size > 2 * TASK_BYTES:
+                        progress.thread = recorder.pause(self.options.now)
+                        yield self._part(last=False)
+        except DamagedError as error:
+            self.flawed(file, str(error))
         progress.thread = self.finish(recorder, file)
 
     def finish(self, recorder: Recorder, file: File) -> Thread:
@@ -112,15 +117,19 @@ class SessionReader(ABC, Generic[L, N]):
     def sound(self, file: File) -> None:
         self._facts[f"flaw/{_name(file)}"] = None
 
-    def _continues(self, file: File) -> bool:
+    def continues(self, file: File) -> bool:
+        """Whether what has been read of it is still there."""
         if progress := self._files.get(_name(file)):
-            with suppress(OSError), open(file.path, "rb") as opened:
+            with suppress(OSError, DamagedError), open_transcript(file.path) as opened:
                 return continues(opened, progress.cursor)
         return True
 
+    def state(self) -> bytes:
+        """What another reader needs to go on from here."""
+        return msgspec.msgpack.encode((self._files, self.notes))
+
     def _part(self, last: bool) -> Part:
-        state = msgspec.msgpack.encode((self._files, self.notes))
-        part = Part(self.unit.name, self.out.copy(), self._facts, state, self._size, last)
+        part = Part(self.unit.name, self.out.copy(), self._facts, self.state(), self._size, last)
         self.out.clear()
         self._facts, self._size = {}, 0
         return part

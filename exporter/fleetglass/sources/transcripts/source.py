@@ -72,7 +72,7 @@ class Transcripts(Source[Position]):
 
     @abstractmethod
     def parser(self) -> Parser:
-        """A module-level function, so that another process can run it."""
+        """It must survive pickling, so that another process can run it."""
 
     def unit_of(self, relative: str) -> str:
         """The unit that a file belongs to, by its path under a root."""
@@ -81,6 +81,9 @@ class Transcripts(Source[Position]):
     def places(self, unit: str) -> Iterable[str]:
         """The files and folders that may hold a unit."""
         return (f"{root}/{unit}" for root in self.roots())
+
+    def adjust(self, part: Part) -> None:
+        """Change what a parser found in the light of other units and of the ledger."""
 
     def options(self, now: Millis) -> Options:
         return Options(self.name, self.memory.machine, self.settings.content, now)
@@ -106,6 +109,7 @@ class Transcripts(Source[Position]):
         batch, size, done = self._forgetting(found if changed is None else None, now), 0, 0
         total = sum(unit.unread for unit in units)
         for part in self._parts(units, total, now):
+            self.adjust(part)
             batch.records += part.records
             batch.facts |= self._facts(part)
             signature = signatures[part.unit] if part.last else 0

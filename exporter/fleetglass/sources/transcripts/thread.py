@@ -106,13 +106,22 @@ class Recorder:
         self.thread.tools[id] = ToolCall(key, at, at, *self._within(turn), tool, id, detail)
 
     def tool_ended(self, id: str, at: Millis, ending: Ending) -> None:
-        thread = self.thread
-        if call := thread.tools.pop(id, None):
+        """Its result goes to the model."""
+        if id in self.thread.tools:
+            self.tool_finished(id, at, ending)
+            self.model_awaited(at)
+
+    def tool_finished(self, id: str, at: Millis, ending: Ending) -> None:
+        """Nothing follows from it, as with a step of a script or a command in the background."""
+        if call := self.thread.tools.pop(id, None):
             call.ended, call.ending = at, ending
             self.out.append(call)
-            thread.awaits_model, thread.sent = True, at
-            if thread.turn and at > thread.turn.ended:
-                thread.turn.ended = at
+
+    def model_awaited(self, at: Millis) -> None:
+        thread = self.thread
+        thread.awaits_model, thread.sent = True, at
+        if thread.turn and at > thread.turn.ended:
+            thread.turn.ended = at
 
     def turn_ended(self, at: Millis, ending: Ending) -> None:
         if turn := self.thread.turn:

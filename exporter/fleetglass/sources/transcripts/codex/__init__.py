@@ -1,19 +1,25 @@
 """Codex CLI's transcripts: `sessions/**/rollout-*.jsonl`, and those it has archived."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 
 from fleetglass.records.clock import Millis
 from fleetglass.sources.base import Batch, Changed
 from fleetglass.sources.documents import UNREADABLE, flaw, read_toml
-from fleetglass.sources.transcripts.source import Parser, Position, Transcripts
+from fleetglass.sources.transcripts.compressed import COMPRESSED
+from fleetglass.sources.transcripts.source import Parser, Part, Position, Transcripts
 from fleetglass.sources.transcripts.thread import Options
+
+
+def mode_of(tier: object) -> str:
+    return "fast" if tier in ("fast", "priority") else ""
 
 
 class Codex(Transcripts):
     name = "codex"
     title = "Codex CLI"
-    endings = (".jsonl",)
+    endings = (".jsonl", f".jsonl{COMPRESSED}")
     _mode = ""
 
     @property
@@ -22,6 +28,12 @@ class Codex(Transcripts):
 
     def roots(self) -> list[Path]:
         return [self.folder / "sessions", self.folder / "archived_sessions"]
+
+    def unit_of(self, relative: str) -> str:
+        return relative.removesuffix(COMPRESSED)
+
+    def places(self, unit: str) -> Iterable[str]:
+        return [f"{root}/{unit}{ending}" for ending in ("", COMPRESSED) for root in self.roots()]
 
     def describe(self) -> Iterable[str]:
         return list(super().describe())[:1]
@@ -32,14 +44,23 @@ class Codex(Transcripts):
             tier = read_toml(path).get("service_tier") if path.exists() else None
         except UNREADABLE as error:
             problem = flaw(path, error)
-        self._mode = "fast" if tier in ("fast", "priority") else ""
+        self._mode = mode_of(tier)
+        # The thread of each request that this reading has found and may not have committed yet.
+        self._owners: dict[int, str] = {}
         yield Batch(facts={"config": problem})
         yield from super().read(changed, now)
+        self._owners.clear()
 
     def options(self, now: Millis) -> Options:
         return super().options(now)._replace(mode=self._mode)
 
     def parser(self) -> Parser:
+        from fleetglass.sources.transcripts.codex.family import Family
         from fleetglass.sources.transcripts.codex.session import CodexSession
 
-        return CodexSession.parse
+        return partial(CodexSession.parse, family=Family(self.roots(), CodexSession))
+
+    def adjust(self, part: Part) -> None:
+        from fleetglass.sources.transcripts.codex.siblings import tell_apart
+
+        tell_apart(part, self._owners, self.memory.find)

@@ -1,200 +1,144 @@
-"""The lines of one Codex rollout."""
+"""One Codex rollout: whose it is, and which of its lines are its own."""
 
+from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
+from functools import partial
+from itertools import chain
 
-import msgspec
-
-from fleetglass.records.clock import SECOND, Millis
-from fleetglass.records.coding import Ending
+from fleetglass.records.base import identity
+from fleetglass.records.clock import MINUTE, Millis
+from fleetglass.sources.tail import Cursor
+from fleetglass.sources.transcripts.codex import subagents, usage
+from fleetglass.sources.transcripts.codex.conversation import Conversation
+from fleetglass.sources.transcripts.codex.family import Family, Outline
+from fleetglass.sources.transcripts.codex.notes import Notes
+from fleetglass.sources.transcripts.codex.replay import Replay, row_of
+from fleetglass.sources.transcripts.codex.schema import (
+    LINES,
+    Event,
+    Line,
+    Payload,
+    events,
+    origin_of,
+    text,
+)
+from fleetglass.sources.transcripts.codex.tools import Tools
+from fleetglass.sources.transcripts.compressed import COMPRESSED, DamagedError, open_transcript
 from fleetglass.sources.transcripts.files import File
-from fleetglass.sources.transcripts.lines import Count, Lines, Time, millis
-from fleetglass.sources.transcripts.names import project_of, tool_detail
+from fleetglass.sources.transcripts.names import project_of
 from fleetglass.sources.transcripts.reading import SessionReader
-from fleetglass.sources.transcripts.thread import RESPONSE_SETTLES, Recorder, Thread
+from fleetglass.sources.transcripts.source import Part, Unit
+from fleetglass.sources.transcripts.thread import Options, Recorder, Thread
 
-# The oldest rollouts name no model.
-FIRST_MODEL = "gpt-5"
-# OpenAI's ids are longer, and the same in a replay. A proxy's may repeat in every session.
-UNIQUE_ID_CHARS = 20
-
-
-class Tokens(msgspec.Struct, frozen=True):
-    """Input includes what was cached, and output includes reasoning."""
-
-    input_tokens: Count = 0
-    cached_input_tokens: Count = 0
-    cache_write_input_tokens: Count = 0
-    output_tokens: Count = 0
-    reasoning_output_tokens: Count = 0
-
-    def counts(self) -> tuple[int, ...]:
-        return tuple(count or 0 for count in msgspec.structs.astuple(self))
+# A parent writes of the call that began a subagent's turn within this time, or never.
+CALL_APPEARS = MINUTE
 
 
-class Info(msgspec.Struct):
-    last_token_usage: Tokens | None = None
-    total_token_usage: Tokens | None = None
-    model: str | None = None
-
-
-class Item(msgspec.Struct):
-    type: str = ""
-    id: str | None = ""
-    exit_code: int | None = None
-    status: Any = None
-    content: Any = None
-
-
-class Payload(msgspec.Struct):
-    type: str = ""
-    id: str | None = ""
-    cwd: str = ""
-    source: Any = None
-    model: str | None = None
-    turn_id: str | None = ""
-    response_id: str | None = ""
-    usage: Tokens | None = None
-    info: Info | None = None
-    name: str | None = ""
-    call_id: str | None = ""
-    arguments: Any = None
-    item: Item | None = None
-    message: Any = None
-    last_agent_message: str | None = ""
-
-
-class Line(msgspec.Struct):
-    type: str = ""
-    timestamp: Time = None
-    payload: Payload | None = None
-
-
-class Notes(msgspec.Struct, array_like=True):
-    model: str = FIRST_MODEL
-    total: tuple[int, ...] = (0, 0, 0, 0, 0)
-    # The counts of a response that is about to be told a second time.
-    recorded: tuple[int, ...] = ()
-    # A subagent's file can open with its parent's history, all stamped within one second.
-    # So its first usage is held until it is known whether more follows in that second.
-    first: Millis = 0
-    held: tuple[int, ...] = ()
-    failed: set[str] = set()
+class _NoOwnWorkError(Exception):
+    """The rollout is read from its start once it holds more than its parent's history."""
 
 
 class CodexSession(SessionReader[Line, Notes]):
-    lines = Lines(Line)
+    lines = LINES
     notes_type = Notes
 
+    def __init__(
+        self, unit: Unit, options: Options, family: Family, outline: Outline | None = None
+    ) -> None:
+        """`outline` is filled in where the rollout is read for the sake of a child."""
+        # While a rollout is being compressed or archived, there are two of it.
+        fullest = max(unit.files, key=lambda file: (not file.path.endswith(COMPRESSED), file.size))
+        super().__init__(unit._replace(files=[fullest]), options)
+        self._family, self._outline, self._waits = family, outline, False
+
     def is_undecided(self) -> bool:
-        return bool(self.notes.held)
+        return self._waits
+
+    def read(self, file: File) -> Iterator[Part]:
+        with suppress(_NoOwnWorkError):
+            yield from super().read(file)
 
     def finish(self, recorder: Recorder, file: File) -> Thread:
-        if self.options.now - file.modified > RESPONSE_SETTLES:
-            self._release(recorder)
+        # A script is not among the open tool calls, but its turn must be waited for.
+        if any(not script.ended for script in self.notes.toolbox.scripts.values()):
+            recorder.thread.awaits_model = True
         return super().finish(recorder, file)
 
     def take(self, lines: list[Line], recorder: Recorder, file: File) -> None:
-        thread, notes = recorder.thread, self.notes
-        for line in lines:
-            if not ((at := millis(line.timestamp)) and (payload := line.payload)):
-                continue
-            if at // SECOND != notes.first // SECOND:
-                self._release(recorder)
-            if not thread.session:
-                self._begin(recorder, payload if line.type == "session_meta" else Payload(), file)
-            thread.seen = max(at, thread.seen)
-            kind = payload.type if line.type in ("event_msg", "response_item") else line.type
-            if kind == "turn_context":
-                notes.model = payload.model or notes.model
-            elif kind == "token_usage_record" and payload.usage:
-                notes.model, notes.recorded = payload.model or notes.model, payload.usage.counts()
-                self._usage(recorder, at, notes.recorded, payload.response_id or "")
-            elif kind == "token_count" and payload.info:
-                self._token_count(recorder, at, payload.info)
-            else:
-                self._activity(recorder, kind, payload, at)
-
-    def _begin(self, recorder: Recorder, meta: Payload, file: File) -> None:
-        thread = recorder.thread
-        thread.session = meta.id or file.path.rpartition("/")[2].removesuffix(".jsonl")
-        thread.project = project_of(meta.cwd)
-        recorder.began_in(meta.cwd, file.modified)
-        with suppress(LookupError, TypeError):
-            spawn = meta.source["subagent"]["thread_spawn"]
-            thread.actor, thread.actor_type = thread.session, "subagent"
-            thread.spawner = str(spawn["parent_thread_id"])
-
-    def _activity(self, recorder: Recorder, kind: str, payload: Payload, at: Millis) -> None:
-        thread, item = recorder.thread, payload.item
-        call_id = _call_id(thread, payload.call_id)
-        if kind == "task_started" or (
-            kind == "user_message" and (thread.answered or not thread.turn)
-        ):
-            recorder.prompt(payload.turn_id or f"{thread.session} {at}", at)
-        if kind == "user_message":
-            recorder.asked(str(payload.message))
-        elif kind == "item_completed" and item and item.type == "UserMessage":
-            with suppress(LookupError, TypeError):
-                recorder.asked(str(item.content[0]["text"]))
-        elif kind == "item_completed" and item and (item.exit_code or item.status == "failed"):
-            self.notes.failed.add(_call_id(thread, item.id))
-        elif kind in ("function_call", "custom_tool_call"):
-            arguments = None
-            with suppress(msgspec.DecodeError, TypeError, RecursionError):
-                arguments = msgspec.json.decode(payload.arguments)
-            recorder.tool_started(call_id, at, payload.name or "unknown", tool_detail(arguments))
-        elif kind in ("function_call_output", "custom_tool_call_output"):
-            recorder.tool_ended(
-                call_id, at, Ending.ERROR if call_id in self.notes.failed else Ending.OK
-            )
-            self.notes.failed.discard(call_id)
-        elif kind == "task_complete":
-            recorder.reply(payload.last_agent_message or "")
-            recorder.turn_ended(at, Ending.OK)
-        elif kind == "turn_aborted":
-            recorder.turn_ended(at, Ending.INTERRUPTED)
-
-    def _token_count(self, recorder: Recorder, at: Millis, info: Info) -> None:
-        notes, before = self.notes, self.notes.total
-        notes.model = info.model or notes.model
-        if info.total_token_usage:
-            notes.total = info.total_token_usage.counts()
-            # The event is repeated whenever rate limits are refreshed.
-            if notes.total == before:
+        thread, found = recorder.thread, events(lines)
+        if not thread.session:
+            if not (first := next(found, None)):
                 return
-        counts = tuple(max(now - was, 0) for now, was in zip(notes.total, before, strict=True))
-        counts = info.last_token_usage.counts() if info.last_token_usage else counts
-        told, notes.recorded = notes.recorded, ()
-        if recorder.thread.actor and not notes.first:
-            notes.first, notes.held = at, () if told else counts
-        elif at // SECOND == notes.first // SECOND:
-            notes.held = ()
-        elif not told:
-            self._usage(recorder, at, counts, "")
+            self._begin(recorder, first, file)
+            found = found if first[1] == "session_meta" else chain([first], found)
+        notes, began = self.notes, (thread.turn and thread.turn.at) or 0
+        if thread.actor and not notes.assignment.confirmed and thread.seen < began + CALL_APPEARS:
+            self._place(thread, began)
+        tools = Tools(recorder, notes, self._outline)
+        conversation = Conversation(recorder, notes, tools, partial(self._assign, recorder))
+        for at, kind, payload in found:
+            counts = usage.measure(notes.meter, kind, payload) if kind in usage.METERED else ()
+            if self._outline and (row := row_of(kind, payload)):
+                self._outline.rows.append((at, row))
+            if notes.copied:
+                notes.copied -= 1
+                subagents.take_hint(notes.assignment, thread, kind, payload)
+                continue
+            thread.seen = max(at, thread.seen)
+            if counts:
+                response = payload.response_id or ""
+                usage.book(recorder, notes.meter, at, counts, response, self.options.mode)
+            else:
+                conversation.take(at, kind, payload)
 
-    def _release(self, recorder: Recorder) -> None:
-        held, self.notes.held = self.notes.held, ()
-        if held:
-            turn = recorder.thread.turn
-            ending = turn and turn.ending
-            self._usage(recorder, self.notes.first, held, "")
-            if ending:
-                recorder.turn_ended(self.notes.first, ending)
+    def _begin(self, recorder: Recorder, first: Event, file: File) -> None:
+        at, kind, header = first
+        header = header if kind == "session_meta" else Payload()
+        thread, origin = recorder.thread, origin_of(header)
+        name = file.path.rpartition("/")[2].removesuffix(COMPRESSED).removesuffix(".jsonl")
+        notes = Notes(header.id or name, is_child=bool(origin.parent))
+        notes.toolbox.has_items = header.history_mode == "paginated"
+        ancestor = origin.spawner
+        if header.history_base:
+            # Its history is in another file, and its total goes on from there.
+            notes.meter.total = ()
+        elif origin.parent:
+            replay = Replay(first, partial(self._family.rows, origin.parent, at, self.options))
+            notes.copied, ancestor = self._copied_lines(replay, file), replay.ancestor
+        self.notes, thread.seen = notes, at
+        thread.session, thread.project = notes.id, project_of(header.cwd)
+        if origin.spawner:
+            parents = [] if origin.root else self._family.outlines(origin.spawner, self.options)
+            root = next((parent.session for parent in parents if parent.session), ancestor)
+            thread.session, thread.spawner = origin.root or root, origin.spawner
+            thread.actor, thread.actor_type = notes.id, origin.role
+            notes.assignment.task = identity(origin.task)
+            self._place(thread, at)
+        recorder.began_in(header.cwd, at, text(header.git, "repository_url"))
 
-    def _usage(
-        self, recorder: Recorder, at: Millis, counts: tuple[int, ...], response: str
-    ) -> None:
-        sent, cached, written, output, reasoning = counts
-        cached = min(cached, sent)
-        written = min(written, sent - cached)
-        if sent or output:
-            usage = sent - cached - written, output, cached, written, 0, 0
-            # With the counts, because a proxy may number its responses from 1 at each start.
-            id = f"codex {response or at} {self.notes.model} {counts}"
-            call = recorder.model_call(id, at, self.notes.model, usage)
-            call.response_id, call.reasoning, call.mode = response, reasoning, self.options.mode
+    def _copied_lines(self, replay: Replay, file: File) -> int:
+        length = None
+        try:
+            with open_transcript(file.path) as opened:
+                chunks = (lines for lines, _, _ in LINES.read(opened, Cursor()))
+                found = events(chain.from_iterable(chunks))
+                next(found, None)
+                length = replay.length(found, self.options.now)
+        except DamagedError as error:
+            self.flawed(file, str(error))
+        if length is None:
+            self._waits = replay.waits_for_clock
+            raise _NoOwnWorkError
+        return length
 
+    def _assign(self, recorder: Recorder, at: Millis, opening: Payload) -> None:
+        thread, notes = recorder.thread, self.notes
+        if thread.actor:
+            notes.assignment = subagents.next_assignment(notes.assignment, thread, opening)
+            # The last turn keeps its own place.
+            recorder.close()
+            self._place(thread, at)
 
-def _call_id(thread: Thread, id: str | None) -> str:
-    return id if id and len(id) >= UNIQUE_ID_CHARS else f"{thread.session} {id}"
+    def _place(self, thread: Thread, at: Millis) -> None:
+        parents = self._family.outlines(thread.spawner, self.options)
+        subagents.place(thread, self.notes.assignment, at, parents, self.options.machine)

@@ -1,0 +1,89 @@
+"""The turns of one thread, from the lines that are its own."""
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from fleetglass.records.clock import Millis
+from fleetglass.records.coding import NO_USAGE, Ending
+from fleetglass.sources.transcripts.codex.notes import Notes
+from fleetglass.sources.transcripts.codex.schema import Payload, field, text
+from fleetglass.sources.transcripts.codex.tools import Tools
+from fleetglass.sources.transcripts.thread import Recorder
+
+# Migration gives these to turns that had no id. Every rollout has the same ones.
+_MADE_UP_ID = re.compile(r"rollout-\d+")
+
+
+class Conversation:
+    def __init__(
+        self,
+        recorder: Recorder,
+        notes: Notes,
+        tools: Tools,
+        before_turn: Callable[[Millis, Payload], None],
+    ) -> None:
+        self._recorder, self._notes, self._tools = recorder, notes, tools
+        self._before_turn = before_turn
+
+    def take(self, at: Millis, kind: str, payload: Payload) -> None:
+        recorder, thread, tools = self._recorder, self._recorder.thread, self._tools
+        if kind in ("function_call", "custom_tool_call"):
+            tools.started(at, payload)
+        elif kind in ("function_call_output", "custom_tool_call_output"):
+            tools.returned(at, payload)
+        elif kind == "item_completed" and (item := payload.item):
+            if item.type == "UserMessage":
+                with suppress(LookupError, TypeError):
+                    recorder.asked(str(item.content[0]["text"]))
+            else:
+                tools.completed(at, item, payload.started_at_ms)
+        elif kind == "sub_agent_activity":
+            tools.delegated(text(payload.event_id), text(payload.agent_thread_id))
+        elif kind == "task_started":
+            self._prompt(at, payload)
+        elif kind == "user_message":
+            if thread.answered or not thread.turn:
+                self._prompt(at, payload)
+            recorder.asked(str(payload.message))
+        elif kind == "error" and thread.turn and not thread.turn.ending:
+            self._fail(at, payload.codex_error_info)
+        elif kind == "task_complete":
+            self._complete(at, payload)
+        elif kind == "turn_aborted":
+            tools.close()
+            recorder.turn_ended(at, Ending.INTERRUPTED)
+
+    def _prompt(self, at: Millis, opening: Payload) -> None:
+        id = opening.turn_id
+        self._tools.close()
+        self._before_turn(at, opening)
+        if not id or _MADE_UP_ID.fullmatch(id):
+            id = f"{self._notes.id} {at}"
+        self._recorder.prompt(id, at)
+
+    def _complete(self, at: Millis, payload: Payload) -> None:
+        recorder, turn = self._recorder, self._recorder.thread.turn
+        self._tools.close()
+        recorder.reply(payload.last_agent_message or "")
+        if turn and turn.ending is Ending.ERROR:
+            recorder.turn_ended(at, Ending.ERROR)
+        elif payload.error:
+            self._fail(at, field(payload.error, "codex_error_info"))
+        else:
+            recorder.turn_ended(at, Ending.OK)
+
+    def _fail(self, at: Millis, cause: Any) -> None:
+        notes = self._notes
+        call = self._recorder.model_call(f"codex {notes.id} {at}", at, notes.meter.model, NO_USAGE)
+        call.error = _error_type(cause)
+        self._recorder.turn_ended(at, Ending.ERROR)
+
+
+def _error_type(cause: Any) -> str:
+    """Its HTTP status, or else Codex's name for it. Never its message, which is free text."""
+    name, details = next(iter(cause.items())) if cause and isinstance(cause, dict) else (cause, {})
+    if type(status := field(details, "http_status_code")) is int:
+        return str(status)
+    return name if text(name) not in ("", "other") else "_OTHER"

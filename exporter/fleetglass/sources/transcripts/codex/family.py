@@ -1,0 +1,114 @@
+"""What a thread can learn from its parent's rollout, whether or not that has been read yet."""
+
+import os
+import re
+from collections import Counter, OrderedDict
+from collections.abc import Callable, Hashable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from fleetglass.records.base import Record
+from fleetglass.records.clock import Millis
+from fleetglass.records.coding import ModelCall, ToolCall
+from fleetglass.records.content import Level
+from fleetglass.sources.transcripts.files import files_under
+from fleetglass.sources.transcripts.reading import SessionReader
+from fleetglass.sources.transcripts.source import Unit
+from fleetglass.sources.transcripts.thread import Options
+
+# Parents whose readers are kept, so that each of their lines is read once for all children.
+PARENTS_KEPT = 16
+# Far more than Codex allows. It ends a circle of threads that name each other.
+MAX_DEPTH = 16
+
+# A thread that is reverted goes on in a file with a second id after its own.
+_NAME = re.compile(
+    r"rollout-(?:\d{4}-\d\d-\d\d(?:T\d\d-\d\d-\d\d)?-)?(.+?)(?:_[0-9a-f-]{36})?\.jsonl(?:\.zst)?"
+)
+
+
+class Place(NamedTuple):
+    """A span under which a subagent can work: a turn, or a tool call within one."""
+
+    at: Millis
+    key: int
+    turn: int
+    trace_id: bytes
+
+
+@dataclass
+class Outline:
+    """What one rollout holds for its thread's children."""
+
+    session: str = ""
+    turns: dict[int, Place] = field(default_factory=dict)
+    # The calls that gave work to each subagent.
+    calls: dict[str, list[Place]] = field(default_factory=dict)
+    rows: list[tuple[Millis, Hashable]] = field(default_factory=list)
+
+    def add_turns(self, records: Iterable[Record]) -> None:
+        for step in records:
+            if isinstance(step, ModelCall | ToolCall):
+                self.session = step.session
+                place = Place(step.at or 0, step.parent, step.parent, step.trace_id)
+                self.turns[place.key] = min(place, self.turns.get(place.key, place))
+
+
+_readers = OrderedDict[tuple[str, str], tuple[SessionReader[Any, Any], Outline]]()
+
+
+class Family:
+    """The rollouts in some folders, for the length of one reading."""
+
+    def __init__(self, roots: list[Path], reader: Callable[..., SessionReader[Any, Any]]) -> None:
+        self._roots, self._new_reader = roots, reader
+        self._descendants: list[str] = []
+
+    def outlines(self, thread: str, options: Options) -> list[Outline]:
+        """One for each of the thread's files."""
+        if thread in self._descendants or len(self._descendants) > MAX_DEPTH:
+            return []
+        self._descendants.append(thread)
+        try:
+            return [self._outline(path, options) for path in self._paths.get(thread, ())]
+        finally:
+            self._descendants.pop()
+
+    def rows(self, thread: str, until: Millis, options: Options) -> Counter[Hashable]:
+        """The lines of usage that a child could have copied from it."""
+        outlines = self.outlines(thread, options)
+        return Counter(row for outline in outlines for at, row in outline.rows if at <= until)
+
+    @cached_property
+    def _paths(self) -> dict[str, list[str]]:
+        paths: dict[str, list[str]] = {}
+        for file in files_under(list(map(str, self._roots)), (".jsonl", ".jsonl.zst")):
+            if named := _NAME.fullmatch(os.path.basename(file.path)):
+                paths.setdefault(named[1], []).append(file.path)
+        return paths
+
+    def _outline(self, path: str, options: Options) -> Outline:
+        options, key = options._replace(level=Level.METADATA), (path, options.machine)
+        if not (files := list(files_under([path], ("",)))):
+            return Outline()
+        kept = _readers.pop(key, None)
+        if kept and kept[0].unit.files == files and not kept[0].is_undecided():
+            _readers[key] = kept
+            return kept[1]
+        unit, outline = Unit(path, files, b"", 0), Outline()
+        if kept and kept[0].continues(files[0]):
+            unit, outline = unit._replace(state=kept[0].state()), kept[1]
+        reader = self._new_reader(unit, options, family=self, outline=outline)
+        # The parent's own reading reports what is wrong with it.
+        with suppress(OSError):
+            for part in reader.read(files[0]):
+                outline.add_turns(part.records)
+            outline.add_turns(reader.out)
+            reader.out.clear()
+            _readers[key] = reader, outline
+        while len(_readers) > PARENTS_KEPT:
+            _readers.popitem(last=False)
+        return outline

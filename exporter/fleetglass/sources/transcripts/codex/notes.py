@@ -1,0 +1,70 @@
+"""What is remembered about a rollout from one reading to the next. None of it is users' text."""
+
+import msgspec
+
+from fleetglass.records.clock import Millis
+from fleetglass.records.coding import Ending
+from fleetglass.sources.transcripts.codex.schema import Counts
+
+# The oldest rollouts name no model.
+FIRST_MODEL = "gpt-5"
+
+
+class Meter(msgspec.Struct, array_like=True):
+    model: str = FIRST_MODEL
+    # None until the rollout records a tier.
+    mode: str | None = None
+    # The thread's running total. Empty while it includes an unknown amount of its parent's.
+    total: Counts = (0, 0, 0, 0, 0)
+    # Whether the next `token_count` tells of a response that has had a record of its own.
+    recorded: bool = False
+    # Hashes of totals that may be repeated: the last few, and the last under each rate limit.
+    recent: list[int] = []
+    by_limit: dict[int, int] = {}
+
+
+class Script(msgspec.Struct, array_like=True):
+    """A call of `exec`, the tool through which a model runs JavaScript that calls other tools."""
+
+    at: Millis
+    starts_commands: bool
+    ended: Millis = 0
+    ending: Ending = Ending.OPEN
+    # Whether any tool call of its own has been recorded, and any that failed.
+    itemised: bool = False
+    has_failure: bool = False
+
+
+class Toolbox(msgspec.Struct, array_like=True):
+    # Whether this rollout's format has an item for each command.
+    has_items: bool = False
+    failed: set[str] = set()
+    scripts: dict[str, Script] = {}
+    # Calls whose command went on in the background, and when they returned.
+    background: dict[str, Millis] = {}
+
+
+class Assignment(msgspec.Struct, array_like=True):
+    """What a subagent's own rollout says about who gave it its latest turn."""
+
+    # Keys of the parent's turn and tool call, and of the lead's turn. Zero where unknown.
+    turn: int = 0
+    call: int = 0
+    root_turn: int = 0
+    # When its previous turn began. The call that it works for came after that.
+    since: Millis = 0
+    # A hash of the name that the spawning call gave it.
+    task: int = 0
+    # Whether the call has been found in the parent's rollout.
+    confirmed: bool = False
+
+
+class Notes(msgspec.Struct, array_like=True):
+    # The thread's own id, which for a subagent is not its session.
+    id: str = ""
+    is_child: bool = False
+    # How many more lines are a copy of its parent's history.
+    copied: int = 0
+    meter: Meter = msgspec.field(default_factory=Meter)
+    toolbox: Toolbox = msgspec.field(default_factory=Toolbox)
+    assignment: Assignment = msgspec.field(default_factory=Assignment)

@@ -1,0 +1,34 @@
+"""Requests of different threads that look like one.
+
+An old rollout has no response ids, so a request is known by its time, model and counts. That
+makes a copied file count once, but two children that are given equal work can agree in all three.
+"""
+
+from collections.abc import Callable, Iterable, Mapping
+
+import msgspec
+
+from fleetglass.records.base import identity
+from fleetglass.records.coding import ModelCall
+from fleetglass.records.kinds import AnyRecord
+from fleetglass.sources.transcripts.codex.notes import Notes
+from fleetglass.sources.transcripts.source import Part
+
+_STATE = msgspec.msgpack.Decoder(tuple[msgspec.Raw, Notes])
+
+
+def tell_apart(
+    part: Part,
+    owners: dict[int, str],
+    find: Callable[[Iterable[int]], Mapping[int, AnyRecord | None]],
+) -> None:
+    """Give a child's request a key of its own if another thread has taken the usual one."""
+    calls = [call for call in part.records if isinstance(call, ModelCall) and not call.response_id]
+    if not (calls and (notes := _STATE.decode(part.state)[1]).is_child):
+        return
+    for key, stored in find(call.key for call in calls).items():
+        if isinstance(stored, ModelCall):
+            owners[key] = stored.actor or stored.session
+    for call in calls:
+        if owners.setdefault(call.key, notes.id) != notes.id:
+            call.key = identity(f"call {call.key} {notes.id}")
