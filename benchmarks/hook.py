@@ -19,6 +19,9 @@ def figures(bench: Bench) -> Iterator[Figure]:
     assert len(waiting(state)) == len(rounds), "the hook lost events"
     ours, theirs = (1000 * median(seconds) for seconds in zip(*rounds, strict=True))
     yield Figure("One hook call", ours, "ms", Peer("`node -e ''`", theirs), ("≤", 1 / 6))
+    large = tool_event("PostToolUse", "session", 1, lines=100_000)
+    seconds = median(timed(hook, large).seconds for _ in bench.rounds(20))
+    yield Figure("One hook call with a result of 3 MB", 1000 * seconds, "ms", target=("≤", 50))
 
 
 def installed(state: Path) -> Command:
@@ -32,7 +35,7 @@ def waiting(state: Path) -> list[Path]:
     return list(state.glob(f"spool/*/*{EVENT}"))
 
 
-def tool_event(name: str, session: str, call: int) -> bytes:
+def tool_event(name: str, session: str, call: int, lines: int = 60) -> bytes:
     event = {
         "session_id": session,
         "transcript_path": f"{Path.home()}/.claude/projects/-app/{session}.jsonl",
@@ -43,5 +46,5 @@ def tool_event(name: str, session: str, call: int) -> bytes:
         "tool_use_id": f"toolu_{call}",
     }
     if name == "PostToolUse":
-        event["tool_response"] = {"stdout": "tests/test_app.py ..... [100%]\n" * 60}
+        event["tool_response"] = {"stdout": "tests/test_app.py ..... [100%]\n" * lines}
     return json.dumps(event, separators=(",", ":")).encode()

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from fleetglass.records.clock import HOUR, wall_clock
+from fleetglass.records.clock import MINUTE, wall_clock
 from fleetglass.records.coding import ToolCall
 from tests.fleets import Observer
-from tests.hook_events import fill
+from tests.hook_events import fill, states
 from tests.mock_anthropic import messages_api, text, tool
 from tests.programs import fleetglass, need
 
@@ -19,7 +19,7 @@ def claude(tmp_path, scratch_home):
     """Runs the client, with the hook installed, on a prompt and the replies to it."""
     program, state = need("claude"), tmp_path / "state"
     (scratch_home / ".claude").mkdir()
-    allowed = '{"permissions": {"allow": ["Bash", "Read", "Write"]}}'
+    allowed = '{"permissions": {"allow": ["Bash", "Read", "Write", "Agent"]}}'
     (scratch_home / ".claude/settings.json").write_text(allowed)
     path = f"{Path(program).parent}{os.pathsep}{os.defpath}"
     env = {"PATH": path, "HOME": str(scratch_home), "FLEETGLASS_HOME": str(state)}
@@ -62,12 +62,20 @@ def test_the_spool_follows_content_and_never_holds_a_result(claude, tmp_path):
 
 
 def test_with_a_full_spool_only_the_client_that_is_killed_has_crashed(claude, tmp_path):
-    fill(tmp_path / "state")
-    for _ in range(2):
-        assert claude("Go", tool("Bash", command="true"), text("Done")).returncode == 0
+    delegate = tool("Agent", description="Look", prompt="Look", run_in_background=False)
+    # The spool fills during a call: its events move into a full one, which takes its place.
+    (full := tmp_path / "full/spool/hooks").mkdir(parents=True)
+    fill(tmp_path / "full")
+    swap = f"cd state/spool && mv hooks/* {full} && rmdir hooks && mv {full} hooks; cd ../.."
+    overflow = tool("Bash", command=swap)
+    assert claude("Go", overflow, delegate, text("Done")).returncode == 0
+    assert claude("Go", delegate, text("Done")).returncode == 0
     # The client is the parent of its tool's shell.
     assert claude("Go", tool("Bash", command="kill -9 $PPID")).returncode == -9
     with Observer(tmp_path / "state") as seen:
-        ended = seen.read(wall_clock() + HOUR).samples("agents_ended_total")
+        ended = seen.read(wall_clock() + 10 * MINUTE).samples("agents_ended_total")
         assert "dropped" in seen.flaws("hooks")["hooks"]
+        assert list(states(seen).values()).count("lost") == 1
+        endings = sorted((call.tool, call.ending) for call in seen.records(ToolCall))
+    assert endings == [("Agent", "ok"), ("Agent", "ok"), ("Bash", "lost"), ("Bash", "ok")]
     assert {labels[2]: count for labels, count in ended.items()} == {"ended": 2, "crashed": 1}

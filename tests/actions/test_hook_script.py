@@ -168,6 +168,7 @@ def test_a_request_finds_its_call_though_no_input_is_kept(tmp_path):
         (b'\xef\xbb\xbf"Content" : "FULL"\r\n', "full"),
         (b"{port: 1, content: 'metadata'}", "metadata"),
         (b"content:\n  metadata\n", "metadata"),
+        (b"# mine\rcontent: metadata\r", "metadata"),
         (b"labels:\n  content: full\n", "logs"),
         ("content: metadata\n".encode("utf-16"), "metadata"),
     ],

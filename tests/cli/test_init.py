@@ -94,6 +94,7 @@ def test_a_file_is_replaced_only_by_force_and_after_a_backup(init, fleet):
     mine.write_text("second")
     init("--runners", "--force")
     assert sorted(p.read_text() for p in mine.parent.glob("*.bak-*")) == ["first", "second"]
+    assert not any(p.stat().st_mode & 0o077 for p in mine.parent.glob("*.bak-*"))
     assert os.access(mine, os.X_OK)
     assert link.read_text() == "linked"
 

@@ -61,6 +61,19 @@ def test_a_link_for_another_machine_offers_no_action(browser, machine):
         expect(page.get_by_role("button")).to_have_count(0)
 
 
+def test_home_asks_for_the_hook_while_any_claude_code_folder_lacks_it(tmp_path):
+    machine, folders = small_fleet(tmp_path), [tmp_path / "work", tmp_path / "private"]
+    for folder in folders:
+        folder.mkdir()
+    machine.variables["CLAUDE_CONFIG_DIR"] = folders[0]
+    machine.run("hooks", "install")
+    machine.variables["CLAUDE_CONFIG_DIR"] = ",".join(map(str, folders))
+    with machine.serving(), api(machine) as owner:
+        assert "hooks install" in owner.get("/fragments/home").text
+        machine.run("hooks", "install")
+        assert "hooks install" not in owner.get("/fragments/home").text
+
+
 def test_home_is_searched_and_walked_by_keyboard(browser, machine, scratch_home):
     (scratch_home / ".claude").mkdir()
     with signed_in(browser, machine) as page:

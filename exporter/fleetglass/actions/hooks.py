@@ -17,8 +17,7 @@ from fleetglass.actions.private_files import PRIVATE, write_whole
 from fleetglass.bundle import hook
 from fleetglass.errors import Problem
 from fleetglass.records import hook_spool
-from fleetglass.records.content import Level
-from fleetglass.settings import Settings, hook_script, load, private_folder
+from fleetglass.settings import Settings, private_folder
 
 # It answers in a tenth of a second.
 VERSION_SECONDS = 20
@@ -85,25 +84,6 @@ def dotted(version: hook.Version) -> str:
 def place_script(settings: Settings) -> None:
     private_folder(settings.spool / hook_spool.FOLDER)
     write_whole(settings.home / hook.SCRIPT_NAME, hook.SCRIPT.encode())
-
-
-def pass_on_content(settings: Settings) -> None:
-    """The hook reads config.yaml itself, but cannot see a flag or variable of ours."""
-    path = settings.home / hook_script.GIVEN_LEVEL
-    configured = load({"home": settings.home}, environ={}).content
-    if settings.content is configured:
-        path.unlink(missing_ok=True)
-    else:
-        write_whole(path, f"{settings.content} {configured}\n".encode())
-
-
-def end_raised_content(settings: Settings) -> None:
-    """A level that was above that of config.yaml ends with the exporter that was given it."""
-    path = settings.home / hook_script.GIVEN_LEVEL
-    with suppress(FileNotFoundError, ValueError):
-        given, configured = map(Level, path.read_text().split())
-        if given.allows(configured):
-            path.unlink()
 
 
 def clear_spool(settings: Settings) -> int | None:

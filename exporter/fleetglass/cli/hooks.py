@@ -5,7 +5,7 @@ import difflib
 import os
 
 from fleetglass import settings
-from fleetglass.actions import hooks
+from fleetglass.actions import hook_content, hooks
 from fleetglass.errors import printable
 
 
@@ -23,8 +23,8 @@ def run(args: argparse.Namespace) -> int:
             hooks.place_script(chosen)
             # Without it, what the exporter was given stands.
             if os.environ.get("FLEETGLASS_CONTENT"):
-                hooks.pass_on_content(chosen)
-                hooks.end_raised_content(chosen)
+                hook_content.pass_on_content(chosen)
+                hook_content.end_raised_content(chosen)
     else:
         edits = [hooks.removal(path) for path in paths]
     for edit in edits:

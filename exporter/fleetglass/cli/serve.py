@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 
 from fleetglass import settings
-from fleetglass.actions.hooks import end_raised_content, pass_on_content
+from fleetglass.actions.hook_content import end_raised_content, pass_on_content
 from fleetglass.actions.tasks import pool_on_demand
 from fleetglass.cli.console import reporting, say
 from fleetglass.cli.one_shot import claim

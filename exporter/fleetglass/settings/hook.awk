@@ -62,8 +62,8 @@ function content_level(    level, own, given, levels) {
 function configured_level(file,    level, status, row, said) {
     if (file == "") return LOGS
     while ((status = (getline row <file)) > 0) {
-        # It is in UTF-16.
-        if (index(row, "\377") == 1 || index(row, "\376") == 1) return METADATA
+        # It is in UTF-16, or its lines end in a lone carriage return.
+        if (index(row, "\377") == 1 || index(row, "\376") == 1 || row ~ /\r./) return METADATA
         if (index(row, "\357\273\277") == 1) row = substr(row, 4)
         row = tolower(row)
         gsub(/["\047]/, "", row)

@@ -1,0 +1,26 @@
+"""Telling the hook of a content level that is not in config.yaml."""
+
+from contextlib import suppress
+
+from fleetglass.actions.private_files import write_whole
+from fleetglass.records.content import Level
+from fleetglass.settings import Settings, hook_script, load
+
+
+def pass_on_content(settings: Settings) -> None:
+    """The hook reads config.yaml itself, but cannot see a flag or variable of ours."""
+    path = settings.home / hook_script.GIVEN_LEVEL
+    configured = load({"home": settings.home}, environ={}).content
+    if settings.content is configured:
+        path.unlink(missing_ok=True)
+    else:
+        write_whole(path, f"{settings.content} {configured}\n".encode())
+
+
+def end_raised_content(settings: Settings) -> None:
+    """A level that was above that of config.yaml ends with the exporter that was given it."""
+    path = settings.home / hook_script.GIVEN_LEVEL
+    with suppress(FileNotFoundError, ValueError):
+        given, configured = map(Level, path.read_text().split())
+        if given.allows(configured):
+            path.unlink()
