@@ -9,7 +9,7 @@ from datetime import datetime
 from pathlib import Path
 
 from fleetglass.ledger.ledger import Ledger
-from fleetglass.ledger.outbox import Period, Stream
+from fleetglass.ledger.outbox import ALL_RECORDS, Period, Stream
 from fleetglass.pipeline.reader import Reader
 from fleetglass.records.runs import LogLine, Run
 from fleetglass.settings import Settings
@@ -56,6 +56,12 @@ def copy_sample(folder):
     for name, seconds in setup["mtimes"].items():
         os.utime(folder / name, (seconds, seconds))
     return folder
+
+
+def shown(metric, labels):
+    """Without `repository` and `copied` where they are empty, as they mostly are."""
+    pairs = zip(metric.labels, labels, strict=True)
+    return tuple(value for name, value in pairs if value or name not in ("repository", "copied"))
 
 
 class Fleet:
@@ -137,21 +143,22 @@ class Observer:
         """A counter's or gauge's values by labels; a lone label is not wrapped in a tuple."""
         return {
             labels[0] if len(labels) == 1 else labels: value
-            for (metric, labels), value in self.state.values.items()
+            for (metric, every), value in self.state.values.items()
             if metric.name == f"fleetglass_{name}"
+            for labels in [shown(metric, every)]
         }
 
     def amounts(self, name):
         """The (time, labels, value) of each event, corrections included."""
         return [
-            (at, labels, value)
+            (at, shown(metric, labels), value)
             for change in self.changes()
             for at, metric, labels, value in translate.amounts(change)
             if metric.name == f"fleetglass_{name}"
         ]
 
     def changes(self):
-        pages = self.ledger.outbox.pages([Stream.RECORDS, Stream.LINES], 0, Period())
+        pages = self.ledger.outbox.pages([*ALL_RECORDS, Stream.LINES], 0, Period())
         return [change for page in pages for _, change in page]
 
     def records(self, kind):

@@ -37,7 +37,7 @@ class Spender:
                 lead.at += pick.choice([-1000, 0, 1, pick.randrange(HOUR * 1000)])
                 id, output = f"m{len(self.requests)}", pick.randint(1, 5000)
                 self.requests[id] = [lead.at, model, output, lead]
-                lead.reply(id, model=model, output=output)
+                lead.reply(id, model=model, output=output, fields={"requestId": id})
                 spent += output * LIST_PRICES.get(model, 0) / 1e6
             if model == "claude-haiku-4-5":
                 self.exits.append(lead.prompt().at - 1000)
@@ -49,7 +49,7 @@ class Spender:
         sonnets = [item for item in self.requests.items() if item[1][1] == SONNET]
         for id, request in self.random.sample(sonnets, count):
             request[2] += 700
-            request[3].reply(id, output=request[2])
+            request[3].reply(id, output=request[2], fields={"requestId": id})
 
     def check(self, prometheus, prices):
         pick = self.random

@@ -14,7 +14,7 @@ from fleetglass.fleet.routing import DEFAULT_USAGE
 from fleetglass.fleet.view import View
 from fleetglass.records.clock import DAY, HOUR, wall_clock
 from fleetglass.records.coding import DOLLAR
-from fleetglass.records.sessions import Launch, Report
+from fleetglass.records.sessions import Launch, Report, workplace
 from fleetglass.records.tasks import TaskEvent
 from fleetglass.settings import Price, Settings
 from fleetglass.tasks import database, listing
@@ -22,8 +22,9 @@ from fleetglass.tasks.rows import Attempt, Draft
 from fleetglass.tasks.store import Store
 from tests.fleets import NOW, Observer
 from tests.programs import FLEETGLASS, eventually
+from tests.repositories import repository, worktree
 from tests.tasks.desk import FABLE, HAIKU, OPUS, SONNET, Desk
-from tests.transcripts import START, Transcript
+from tests.transcripts import START, Transcript, by
 
 DOCS = Draft("Write it up", "docs", "low")
 
@@ -112,6 +113,7 @@ def test_any_session_in_the_workspace_counts_within_the_period(
 ):
     board.configure("shop", budget_usd=10, period=period, workspace=str(tmp_path))
     who = "session", "claude-code", tmp_path.name, "", SONNET
+    drop(settings, workplace("session", NOW - ago, tmp_path.name, str(tmp_path)))
     drop(settings, Report(1, NOW - ago, *who, (1, 0, 0, 0, 0, 0), round(dollars * DOLLAR)))
     with Observer(settings.home) as seen:
         found = [labels[0] for labels in seen.read().samples("alert") if labels[2] == "budget"]
@@ -131,6 +133,25 @@ def test_a_session_in_a_subfolder_counts_but_not_its_namesake_or_another_project
     drop(settings, Launch(1, START, "s4", b"", b"", "tasks-blog", "blog"))
     with Observer(settings.home, claude_config_dir=tmp_path / "claude") as seen:
         assert seen.read().samples("budget_spent_usd").popitem()[1] == 1.5 + 3 + 6
+
+
+def test_a_budget_covers_its_repository_and_no_namesake(tmp_path, settings, board):
+    app = repository(tmp_path / "mine" / "app", "git@host.example:acme/app")
+    board.configure("app", budget_usd=100, workspace=str(app))
+    folders = [
+        repository(tmp_path / "theirs" / "app"),
+        app / "src",
+        worktree(app, tmp_path / "cart"),
+        repository(tmp_path / "clone", "https://host.example/acme/app"),
+        repository(app / "vendor" / "lib"),
+    ]
+    with Observer(settings.home, claude_config_dir=tmp_path / "claude") as seen:
+        for number, folder in enumerate(folders):
+            session = Transcript(tmp_path / "claude", f"s{number}", cwd=str(folder))
+            session.prompt().reply(dollars=1.5 * 2**number)
+            seen.read()
+        assert by(seen, "project")["app"] == 1.5
+        assert seen.samples("budget_spent_usd") == {("app", "total"): 3 + 6 + 12}
 
 
 def test_simulated_work_is_labelled_and_is_no_spend(tmp_path):

@@ -18,11 +18,7 @@ MEMORY = "6h"
 # A machine is taken to push for this long after it last pushed an amount.
 PUSHING = "1d"
 
-_WITHDRAWN = {
-    m.RUNS_AMOUNT: m.RUNS_WITHDRAWN,
-    m.COST_AMOUNT: m.COST_WITHDRAWN,
-    m.CACHE_SAVED_AMOUNT: m.CACHE_LOST,
-}
+_WITHDRAWN = {m.RUNS_AMOUNT: m.RUNS_WITHDRAWN, **m.WITHDRAWN}
 # What ends between two evaluations becomes one sample, its mean. These count what has ended.
 _MEAN_OVER = {m.WORK_WAIT_AMOUNT: m.WORK_WAITS, m.WORK_DURATION_AMOUNT: m.WORK_DURATIONS}
 
@@ -80,6 +76,8 @@ def _booking(metric: Metric, selector: str) -> str:
 
 def _settled(metric: Metric, selector: str, *matchers: str) -> str:
     imported = f"{selected(m.IMPORTING, selector)} == 0"
+    # The machine that a session was copied from has counted it.
+    matchers += ('copied=""',) if "copied" in metric.labels else ()
     return f"({selected(metric, selector, *matchers)} and {_same_machine(metric)} {imported})"
 
 

@@ -32,6 +32,8 @@ def as_json(report: Report) -> str:
         "rows": report.rows,
         "totals": report.totals,
         "unpriced_models": report.unpriced_models,
+        "complete": not report.gaps,
+        "warnings": report.gaps,
     }
     return msgspec.json.format(msgspec.json.encode(document)).decode() + "\n"
 
@@ -49,12 +51,15 @@ def as_csv(report: Report) -> str:
 
 
 def as_table(report: Report) -> str:
+    if report.gaps and not report.rows:
+        return "No usage has been counted yet.\n"
     if not report.rows:
         return "No usage was found. `fleetglass doctor` lists the folders that are read.\n"
     groups, totals = report.groups, report.totals
+    total = "Total so far" if report.gaps else "Total"
     shown = [c for c in _COLUMNS if c not in _OPTIONAL or any(row.get(c) for row in report.rows)]
     table = [[*map(str.title, groups), *(_COLUMNS[column] for column in shown)]]
-    for row in [*report.rows, dict.fromkeys(groups, " ") | {groups[0]: "Total"} | totals]:
+    for row in [*report.rows, dict.fromkeys(groups, " ") | {groups[0]: total} | totals]:
         names = [printable(str(row[group] or "(none)")) for group in groups]
         table.append([*names, *(_figure(row, column) for column in shown)])
     widths = [max(map(_width, column)) for column in zip(*table, strict=True)]

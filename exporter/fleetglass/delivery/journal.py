@@ -1,7 +1,7 @@
 """Amounts are fixed here, once, before any destination sees them."""
 
 from fleetglass.ledger.ledger import Ledger
-from fleetglass.ledger.outbox import Amount, Period, Stream
+from fleetglass.ledger.outbox import ALL_RECORDS, Amount, Period, Stream
 from fleetglass.ledger.shelf import Shelf
 from fleetglass.records.clock import RETENTION, Millis
 from fleetglass.signals import translate
@@ -28,7 +28,7 @@ class Journal:
     def advance(self, now: Millis) -> bool:
         """Journal one more page of records. False when there was none."""
         outbox = self._ledger.outbox
-        for page in outbox.pages([Stream.RECORDS], self._place.get("", 0), Period()):
+        for page in outbox.pages(ALL_RECORDS, self._place.get("", 0), Period()):
             if not page:
                 continue
             with self._ledger.db.transaction():
@@ -45,7 +45,8 @@ class Journal:
                     if at >= now - RETENTION
                 ]
                 self._ledger.slots.assign(amounts)
-                outbox.append(Stream.AMOUNTS, amounts)
+                copied = getattr(page[0][1].new, "copied", False)
+                outbox.append(Stream.COPIED_AMOUNTS if copied else Stream.AMOUNTS, amounts)
                 self._place.put({"": page[-1][0] + 1})
             return True
         return False

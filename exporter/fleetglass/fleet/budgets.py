@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from fleetglass.fleet.view import View
 from fleetglass.ledger.totals import QUARTER
+from fleetglass.ledger.usage import Spend
 from fleetglass.records.clock import DAY, HOUR, SECOND, Millis
 from fleetglass.records.coding import Nanos
 from fleetglass.records.tasks import Budget, Period
@@ -62,11 +63,12 @@ def bounds(period: Period, now: Millis) -> tuple[Millis, Millis]:
 
 def _spent(view: View, budget: Budget, span: object, since: Millis) -> Nanos:
     spending, version = view.ledger.spending, (since, view.ledger.outbox.end())
-    named = view.remembered((Burn, span), version, lambda: spending.by(["project"], since))
-    below = view.remembered(
-        (Burn, span, budget.way),
-        version,
-        lambda: spending.below(budget.way, since) if budget.way else {},
-    )
-    names = {budget.project, budget.folder or budget.project}
-    return sum((below | {name: named[name,].cost for name in names if (name,) in named}).values())
+
+    def add_up() -> Nanos:
+        if not budget.way:
+            return spending.by([], since, project=budget.project).get((), Spend()).cost
+        by_hand = spending.in_workspace(budget.way, budget.repository, since)
+        return by_hand + spending.started_for(budget.project, since)
+
+    name = Burn, span, budget.project, budget.way, budget.repository
+    return view.remembered(name, version, add_up)

@@ -1,6 +1,7 @@
 """List prices from `genai-prices`, offline, with what it is known to get wrong put right."""
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 
@@ -17,6 +18,8 @@ Rates = tuple[float, float, float, float, float, float]
 _FLAT = re.compile(r"claude-sonnet-4-5")
 # Names in Bedrock's and Vertex's style reveal no provider to the library.
 _PROVIDERS = (None, "aws", "google")
+# Gateways still name Claude 4 and later as Anthropic named Claude 3: `claude-4.5-sonnet`.
+_VERSION_FIRST = re.compile(r"claude-([4-9](?:[-.]\d)?)-([a-z]+)(.*)")
 
 
 def day_rates(model: str, band: int, day: int) -> tuple[Rates, ...]:
@@ -34,10 +37,26 @@ def day_rates(model: str, band: int, day: int) -> tuple[Rates, ...]:
 
 
 def _find(model: str) -> ModelInfo | None:
-    for provider in _PROVIDERS:
+    for name, provider in _readings(model.lower()):
         with suppress(LookupError):
-            return get_snapshot().find_provider_model(model, None, provider, None)[1]
+            return get_snapshot().find_provider_model(name, None, provider, None)[1]
     return None
+
+
+def _readings(model: str) -> Iterator[tuple[str, str | None]]:
+    """A name as it stands, then without what gateways put before it, as in `openai/gpt-5.4`."""
+    yield from ((model, provider) for provider in _PROVIDERS)
+    *prefixes, name = re.split(r"[/,]", model)
+    if swapped := _VERSION_FIRST.fullmatch(name):
+        name = swapped.expand(r"claude-\2-\1\3")
+    if name.startswith("claude-"):
+        name = re.sub(r"(?<=\d)\.(?=\d)", "-", name)
+    # A free variant must not get its model's price, so only OpenRouter's list may know one.
+    if name != model and not name.endswith(":free"):
+        yield from ((name, provider) for provider in _PROVIDERS)
+        yield from ((name, provider) for provider in reversed(prefixes))
+    if prefixes:
+        yield model.removeprefix("openrouter/"), "openrouter"
 
 
 def _rates(info: ModelInfo, band: int, at: datetime) -> Rates | None:

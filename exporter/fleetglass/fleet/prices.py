@@ -16,7 +16,12 @@ from fleetglass.settings import Price
 Rates = tuple[float, float, float, float, float, float]
 
 # How much more each mode costs, which the price list does not say. The first match counts.
-_FAST = ((r"claude-opus-4-6", 6), (r"claude-opus-(4-8|5)", 2), (r"gpt-5\.5", 2.5), (r"gpt-", 2))
+_FAST = (
+    (r"opus-4[-.][67]|4[-.][67]-opus", 6),
+    (r"opus-(4[-.]8|5)|(4[-.]8|5([-.]\d)?)-opus", 2),
+    (r"gpt-5\.5", 2.5),
+    (r"gpt-", 2),
+)
 _IN_US = 1.1
 # Claude Code marks the variant with a longer context as `model[1m]`.
 _VARIANT = re.compile(r"\[\w+\]$")
@@ -87,7 +92,7 @@ class Prices:
         """In billionths of a dollar for one token or search."""
         factor = 1000 * (_IN_US if "us" in mode.split() else 1)
         if "fast" in mode:
-            factor *= next((times for name, times in _FAST if re.search(name, model)), 1)
+            factor *= next((times for name, times in _FAST if re.search(name, model.lower())), 1)
         price = self._own_price(model)
         listed = self._listed(plain_name(model), band, day)
         found = (_own_rates(price, listed[0][5] if listed else 0),) if price else listed

@@ -1,8 +1,8 @@
 """Spend by period and by label, in any time zone."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from datetime import date, datetime, time, timedelta, tzinfo
+from collections.abc import Callable, Sequence
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from functools import cache
 from typing import NamedTuple
 
@@ -11,14 +11,16 @@ from fleetglass.ledger.outbox import FOREVER
 from fleetglass.ledger.totals import QUARTER
 from fleetglass.ledger.usage import Spend
 from fleetglass.records.clock import SECOND, Millis
-from fleetglass.records.coding import DOLLAR
+from fleetglass.records.coding import DOLLAR, ModelCall
 
 _PERIODS: dict[str, Callable[[date], str]] = {
     "day": date.isoformat,
     "week": lambda day: (day - timedelta(days=day.weekday())).isoformat(),
     "month": lambda day: day.isoformat()[:7],
 }
-GROUPS = (*_PERIODS, "project", "model", "session", "job")
+GROUPS = (*_PERIODS, "project", "repository", "model", "session", "job")
+# The year 9999, after which there are no dates.
+_LAST_SECOND = 253_402_300_799
 
 Row = dict[str, str | int | float | None]
 
@@ -28,6 +30,8 @@ class Report(NamedTuple):
     rows: list[Row]
     totals: Row
     unpriced_models: list[str]
+    # Why the figures are not whole, if they are not.
+    gaps: Sequence[str] = ()
 
 
 def report(
@@ -50,7 +54,7 @@ def report(
     for values, spend in ledger.spending.by(columns, start, stop).items():
         pairs = zip(groups, values, strict=True)
         parts[tuple(_PERIODS[g](day_of(v)) if g in _PERIODS else v for g, v in pairs)].append(spend)
-    sums = {names: _sum(spends) for names, spends in parts.items()}
+    sums = {names: Spend.total(spends) for names, spends in parts.items()}
     periods = [index for index, group in enumerate(groups) if group in _PERIODS]
     order = sorted(sums, key=lambda names: ([names[i] for i in periods], -sums[names].cost, names))
     rows = [{**dict(zip(groups, names, strict=True)), **figures(sums[names])} for names in order]
@@ -59,10 +63,24 @@ def report(
         for row, (job,) in zip(rows, order, strict=True):
             row["successful_runs"] = count = successes.get(job, 0)
             row["usd_per_success"] = round(sums[job,].cost / count / DOLLAR, 9) if count else None
-    total = _sum(sums.values())
+    total = Spend.total(sums.values())
     by_model = ledger.spending.by(["model"], start, stop) if total.unpriced else {}
     unpriced = [model for (model,), spend in by_model.items() if spend.unpriced]
     return Report(groups, rows, figures(total), unpriced)
+
+
+def dated_ahead(ledger: Ledger) -> str:
+    """In words, the usage that is not counted until its time comes."""
+    calls = {
+        call.key: call.at or 0 for call in ledger.records.postponed() if isinstance(call, ModelCall)
+    }
+    if not calls:
+        return ""
+    last = datetime.fromtimestamp(min(max(calls.values()) // SECOND, _LAST_SECOND), UTC)
+    return (
+        f"Usage dated ahead of this machine's clock is waiting: {len(calls):,} of the requests,"
+        f" until {last:%Y-%m-%d %H:%M} UTC. Check the clock."
+    )
 
 
 def figures(spend: Spend) -> Row:
@@ -81,10 +99,6 @@ def figures(spend: Spend) -> Row:
         "cost_usd": spend.cost / DOLLAR,
         "unpriced_tokens": spend.unpriced,
     }
-
-
-def _sum(spends: Iterable[Spend]) -> Spend:
-    return Spend(*map(sum, zip(*spends, strict=True)))
 
 
 def _midnight(day: date, zone: tzinfo | None) -> Millis:

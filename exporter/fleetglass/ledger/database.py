@@ -85,6 +85,9 @@ class Database:
         self._db.execute("PRAGMA cache_size = -16000")
         self._db.execute("PRAGMA wal_autocheckpoint = 8000")
         self._db.execute("PRAGMA journal_size_limit = 4000000")
+        # Shelves hold MessagePack, which migrations edit as JSON.
+        self._db.create_function("json_of", 1, _json_of)
+        self._db.create_function("msgpack_of", 1, _msgpack_of)
         for number, script in enumerate(MIGRATIONS[version:], version + 1):
             self._db.executescript(
                 f"BEGIN; {script.read_text()}; PRAGMA user_version = {number}; COMMIT"
@@ -122,6 +125,11 @@ class Database:
     def change_each(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
         self._run(lambda: self._db.executemany(sql, rows))
 
+    def compact(self) -> None:
+        """Write the file afresh, so that nothing deleted is left in it or in its log."""
+        self.rows("VACUUM")
+        self.rows("PRAGMA wal_checkpoint(TRUNCATE)")
+
     def require_sound(self) -> None:
         """Damage may be met by any thread, and must end the work of all."""
         if self.damage:
@@ -153,6 +161,14 @@ class Database:
         self._db.close()
         log.warning("The ledger is damaged (%s), and is kept as %s.", self.damage, aside)
         self.damage = ""
+
+
+def _json_of(body: bytes) -> str:
+    return msgspec.json.encode(msgspec.msgpack.decode(body)).decode()
+
+
+def _msgpack_of(text: str) -> bytes:
+    return msgspec.msgpack.encode(msgspec.json.decode(text))
 
 
 def as_json(values: Iterable[object]) -> str:

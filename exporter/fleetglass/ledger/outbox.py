@@ -4,7 +4,7 @@ Entries are stored in compressed pages, so a large import costs one row per page
 integer, made of a page's number and an entry's index in it, and grows with each entry.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from enum import StrEnum
 from functools import lru_cache
 from itertools import count
@@ -29,6 +29,12 @@ class Stream(StrEnum):
     RECORDS = "records"
     LINES = "lines"
     AMOUNTS = "amounts"
+    # Of transcripts that were copied from another machine, which has sent them already.
+    COPIED_RECORDS = "copied records"
+    COPIED_AMOUNTS = "copied amounts"
+
+
+ALL_RECORDS = (Stream.RECORDS, Stream.COPIED_RECORDS)
 
 
 class Amount(msgspec.Struct, array_like=True, gc=False):
@@ -73,7 +79,7 @@ class Outbox:
                 min(moments),
                 max(moments),
                 len(page),
-                bytes(cramjam.zstd.compress(msgspec.msgpack.encode(page), level=1)),
+                _packed(page),
             )
             places += range(seq << INDEX_BITS, (seq << INDEX_BITS) + len(page))
         return places
@@ -116,6 +122,13 @@ class Outbox:
             int(self._db.rows(query, seq, index, stream, seq, *period)[0][0]) for stream in streams
         )
 
+    def rewrite(self, stream: Stream, edit: Callable[[list[Any]], None]) -> None:
+        """Edit each page in place. It is only for removing text that must not be kept."""
+        for (seq,) in self._db.rows("SELECT seq FROM outbox WHERE stream = ?", stream):
+            edit(page := self._load(seq))
+            self._db.change("UPDATE outbox SET body = ? WHERE seq = ?", _packed(page), seq)
+        self._page.cache_clear()
+
     def prune(self, before: Millis) -> None:
         self._db.change(
             "DELETE FROM outbox WHERE seq IN (SELECT seq FROM outbox INDEXED BY outbox_by_stream"
@@ -132,5 +145,10 @@ class Outbox:
             except cramjam.DecompressionError as error:
                 self._db.damage = f"page {seq} of the outbox: {error}"
                 raise
-            return (_AMOUNTS if stream == Stream.AMOUNTS else _CHANGES).decode(packed)
+            amounts = stream in (Stream.AMOUNTS, Stream.COPIED_AMOUNTS)
+            return (_AMOUNTS if amounts else _CHANGES).decode(packed)
         return []
+
+
+def _packed(page: Sequence[Change] | Sequence[Amount]) -> bytes:
+    return bytes(cramjam.zstd.compress(msgspec.msgpack.encode(page), level=1))

@@ -1,15 +1,20 @@
-"""Records by identity: each is booked once, and revised only by a further entry."""
+"""Records by identity: each is booked once, and revised only by a further entry.
 
-from collections.abc import Callable, Iterable, Sequence
+Where a source gives different things one key, the first keeps it, and each other gets a key made
+of it and its own origin.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from operator import methodcaller
 
 import msgspec
 
 from fleetglass.ledger.database import Database, as_json
-from fleetglass.ledger.outbox import FOREVER, PAGE_ENTRIES, Outbox, Stream
+from fleetglass.ledger.outbox import ALL_RECORDS, FOREVER, PAGE_ENTRIES, Outbox, Period, Stream
 from fleetglass.ledger.runs import Runs
 from fleetglass.ledger.totals import Sums
+from fleetglass.records.base import identity
 from fleetglass.records.clock import Millis
 from fleetglass.records.coding import Activity
 from fleetglass.records.kinds import AnyRecord, Change
@@ -19,6 +24,11 @@ Found = dict[int, AnyRecord | None]
 
 _RECORD = msgspec.msgpack.Decoder(AnyRecord)
 _AMONG = "key IN (SELECT value FROM json_each(?))"
+# A join, because `IN` would first build an index of its own.
+_IDENTITIES = "json_each(?) CROSS JOIN identities ON identities.key = value"
+# So much of its origin is kept with a key for good, to tell a new record from a pruned one.
+_ORIGIN_BITS = 16
+_ORIGIN_MASK = (1 << _ORIGIN_BITS) - 1
 
 
 class Records:
@@ -35,24 +45,50 @@ class Records:
         found = {key: _RECORD.decode(body) for key, body in waiting}
         return found | {key: was.new if was else None for key, was in self._latest(listed).items()}
 
-    def add(self, arrivals: Sequence[Change]) -> list[Change]:
+    def select(self, chosen: Callable[[AnyRecord], bool], since: Millis = 0) -> Iterator[AnyRecord]:
+        """The latest version of some records, among those that became known from a moment on."""
+        end = self._outbox.end()
+        for page in self._outbox.pages(ALL_RECORDS, 0, Period(start=since)):
+            if page and page[0][0] >= end:
+                return
+            if found := {place: change.new for place, change in page if chosen(change.new)}:
+                keys = as_json(record.key for record in found.values())
+                latest = self._db.rows(f"SELECT place FROM {_IDENTITIES} ORDER BY place", keys)
+                yield from (found[place] for (place,) in latest if place in found)
+
+    def add(self, arrivals: Sequence[Change], pruned_before: Millis = FOREVER) -> list[Change]:
         """Book what is new, merge what is known, and return what changed."""
         keys = [arrival.new.key for arrival in arrivals]
         known = self._latest(as_json(filter(None, keys)))
+        pruned = self._origins([key for key, was in known.items() if not was])
         lines: list[Change] = []
+        others: list[Change] = []
         changes: dict[int, Change] = {}
         for key, arrival in zip(keys, arrivals, strict=True):
             if not key:
                 lines.append(arrival)
-            elif key in changes:
-                changes[key].new = changes[key].new.merge(arrival.new)
-            elif key not in known:
+            elif key not in changes and key not in known:
                 changes[key] = arrival
-            elif was := known[key]:
-                merged = was.new.merge(arrival.new)
-                changes[key] = Change(was.moment, merged, was.new)
+            elif was := changes.get(key) or known[key]:
+                if was.new.differs_from(arrival.new):
+                    others.append(arrival)
+                else:
+                    old = was.old if key in changes else was.new
+                    changes[key] = Change(was.moment, self._merged(was.new, arrival.new), old)
+            elif _differs_from_pruned(arrival.new, pruned[key], pruned_before):
+                others.append(arrival)
         self._outbox.append(Stream.LINES, lines)
-        return self._book(changes.values())
+        booked = self._book(changes.values())
+        for other in others:
+            other.new.key = _own_key(other.new)
+        return booked + self.add(others, pruned_before) if others else booked
+
+    def note_origins(self, records: Iterable[AnyRecord]) -> None:
+        """For pruned records that were booked without one."""
+        self._db.change_each(
+            "UPDATE identities SET origin = ? WHERE key = ?",
+            [(record.origin & _ORIGIN_MASK, record.key) for record in records],
+        )
 
     def revise(self, keys: Iterable[int], edit: Callable[[AnyRecord], AnyRecord]) -> None:
         """A page at a time, so that any number of them fit in memory."""
@@ -66,6 +102,9 @@ class Records:
             "INSERT INTO waiting VALUES (?, ?, ?)",
             [(record.key, record.at, msgspec.msgpack.encode(record)) for record in records],
         )
+
+    def postponed(self) -> Iterator[AnyRecord]:
+        return (_RECORD.decode(body) for (body,) in self._db.rows("SELECT body FROM waiting"))
 
     def take_due(self, now: Millis, limit: int) -> list[AnyRecord]:
         """Remove postponed records whose time has come, to be added in the same transaction."""
@@ -98,18 +137,37 @@ class Records:
         return int(self._db.rows("SELECT count(*) FROM unsettled WHERE due <= ?", by)[0][0])
 
     def _latest(self, keys: str) -> dict[int, Change | None]:
-        # A join, because `IN` would first build an index of its own.
-        join = "json_each(?) CROSS JOIN identities ON identities.key = value"
-        rows = self._db.rows(f"SELECT value, place FROM {join} ORDER BY place", keys)
+        rows = self._db.rows(f"SELECT value, place FROM {_IDENTITIES} ORDER BY place", keys)
         return {key: self._outbox.entry(place) for key, place in rows}
+
+    def _origins(self, keys: list[int]) -> dict[int, int]:
+        query = f"SELECT value, origin FROM {_IDENTITIES}"
+        return dict(self._db.rows(query, as_json(keys))) if keys else {}
+
+    def _merged(self, record: AnyRecord, newer: AnyRecord) -> AnyRecord:
+        merged = record.merge(newer)
+        # An origin that is dropped must not look like a new thing once the detail is pruned.
+        dropped = newer if merged.origin == record.origin else record
+        if merged.origin and dropped.origin not in (0, merged.origin):
+            self._db.change("INSERT OR IGNORE INTO identities VALUES (?, 0, 0)", _own_key(dropped))
+        return merged
 
     def _book(self, candidates: Iterable[Change]) -> list[Change]:
         changes = [change for change in candidates if not change.old or change.new != change.old]
-        places = self._outbox.append(Stream.RECORDS, changes)
-        keyed = dict(zip([change.new.key for change in changes], places, strict=True))
+        own = changes
+        if copies := [change for change in changes if getattr(change.new, "copied", False)]:
+            own = [change for change in changes if not getattr(change.new, "copied", False)]
+            changes = own + copies
+        places = self._outbox.append(Stream.RECORDS, own)
+        places += self._outbox.append(Stream.COPIED_RECORDS, copies)
+        # Both in one number, because SQLite takes twice as long over a JSON array for each row.
+        keyed = {
+            change.new.key: place << _ORIGIN_BITS | change.new.origin & _ORIGIN_MASK
+            for change, place in zip(changes, places, strict=True)
+        }
         self._db.change(
-            "INSERT OR REPLACE INTO identities"
-            " SELECT CAST(key AS INT), value FROM json_each(?) ORDER BY 1",
+            "INSERT OR REPLACE INTO identities SELECT CAST(key AS INT),"
+            f" value >> {_ORIGIN_BITS}, value & {_ORIGIN_MASK} FROM json_each(?) ORDER BY 1",
             msgspec.json.encode(keyed).decode(),
         )
         self._note_unsettled(changes)
@@ -127,3 +185,13 @@ class Records:
                     settled.append((change.new.key,))
         self._db.change_each("DELETE FROM unsettled WHERE key = ?", settled)
         self._db.change_each("INSERT OR REPLACE INTO unsettled VALUES (?, ?)", unsettled)
+
+
+def _own_key(record: AnyRecord) -> int:
+    return identity(f"{record.key} {record.origin}")
+
+
+def _differs_from_pruned(record: AnyRecord, origin: int, pruned_before: Millis) -> bool:
+    if not record.origin:
+        return False
+    return origin != record.origin & _ORIGIN_MASK if origin else (record.at or 0) > pruned_before

@@ -1,15 +1,25 @@
-"""Notes on sessions, and which sessions await reconciling with them."""
+"""Notes on sessions, and which sessions await reconciling with them or booking afresh."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 import msgspec
 
 from fleetglass.ledger.database import Database, as_json
-from fleetglass.records.sessions import ClientTotal, Launch, Report, SessionNote, Workplace
+from fleetglass.records.clock import Millis
+from fleetglass.records.sessions import ClientTotal, Launch, Report, SessionNote
 
 _NOTE = msgspec.msgpack.Decoder(Launch | ClientTotal | Report)
 _AMONG = "session IN (SELECT value FROM json_each(?))"
+
+
+class Project(NamedTuple):
+    name: str
+    # That of its remote, or else of its path.
+    identity: int
+    # `owner/name`, where it has a remote.
+    repository: str = ""
 
 
 class Sessions:
@@ -22,12 +32,6 @@ class Sessions:
             [(note.session, note.key, msgspec.msgpack.encode(note)) for note in notes],
         )
 
-    def place(self, places: Sequence[Workplace]) -> None:
-        self._db.change_each(
-            "INSERT OR IGNORE INTO workplaces VALUES (?, ?, ?)",
-            [(place.session, place.project, place.way) for place in places],
-        )
-
     def notes(self, sessions: Iterable[str]) -> dict[str, list[SessionNote]]:
         """Oldest first, for the sessions that have any."""
         found = defaultdict(list)
@@ -36,6 +40,59 @@ class Sessions:
         for note in sorted(notes, key=lambda note: note.at):
             found[note.session].append(note)
         return found
+
+    def place(self, places: Iterable[tuple[str, bytes, Project]]) -> None:
+        """Give sessions the way to their folder, and their project."""
+        self._db.change_each(
+            "INSERT OR REPLACE INTO workplaces (session, way, project, identity, repository)"
+            " VALUES (?, ?, ?, ?, ?)",
+            [(session, way, *project) for session, way, project in places],
+        )
+
+    def projects(self, sessions: Iterable[str]) -> dict[str, Project]:
+        """For those of some sessions whose project is known."""
+        rows = self._db.rows(
+            f"SELECT session, project, identity, repository FROM workplaces"
+            f" WHERE identity AND {_AMONG}",
+            as_json(sessions),
+        )
+        return {session: Project(*project) for session, *project in rows}
+
+    def known(self, sessions: Iterable[str]) -> set[str]:
+        """Those of some sessions of which a place or any usage has been booked."""
+        rows = self._db.rows(
+            "SELECT value FROM json_each(?)"
+            " WHERE EXISTS (SELECT 1 FROM workplaces WHERE session = value)"
+            " OR EXISTS (SELECT 1 FROM usage_totals WHERE session = value)",
+            as_json(sessions),
+        )
+        return {session for (session,) in rows}
+
+    def note_copies(self, until: Mapping[str, Millis]) -> None:
+        self._db.change_each(
+            "INSERT INTO copies VALUES (?, ?)"
+            " ON CONFLICT DO UPDATE SET until = max(until, excluded.until)",
+            until.items(),
+        )
+
+    def copies(self, sessions: Iterable[str]) -> dict[str, Millis]:
+        """Those of some sessions that were copied here, and until when each ran elsewhere."""
+        query = f"SELECT session, until FROM copies WHERE {_AMONG}"
+        return dict(self._db.rows(query, as_json(sessions)))
+
+    def mark_misbooked(self, since: Mapping[str, Millis]) -> None:
+        """What some sessions have booked from a moment on may have another project or job."""
+        self._db.change_each(
+            "INSERT INTO misbooked VALUES (?, ?)"
+            " ON CONFLICT DO UPDATE SET since = min(since, excluded.since)",
+            since.items(),
+        )
+
+    def take_misbooked(self) -> dict[str, Millis]:
+        """Remove those marks, for their sessions to be booked afresh in the same transaction."""
+        if since := dict(self._db.rows("SELECT session, since FROM misbooked")):
+            self._db.change("DELETE FROM misbooked")
+        return since
 
     def mark(self, sessions: Iterable[str]) -> None:
         query = "INSERT OR IGNORE INTO unreconciled SELECT value FROM json_each(?)"
@@ -50,3 +107,9 @@ class Sessions:
         if sessions := [session for (session,) in rows]:
             self._db.change(f"DELETE FROM unreconciled WHERE {_AMONG}", as_json(sessions))
         return sessions
+
+    @property
+    def any_marked(self) -> bool:
+        return bool(
+            self._db.rows("SELECT 1 FROM unreconciled UNION ALL SELECT 1 FROM misbooked LIMIT 1")
+        )

@@ -1,8 +1,8 @@
 """Totals, kept as records arrive: by quarter of an hour, and for all time. Never pruned."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from operator import add, neg
+from collections.abc import Callable, Iterable, Sequence
+from operator import add, itemgetter, neg
 
 import msgspec
 
@@ -35,12 +35,14 @@ class Counter(msgspec.Struct, array_like=True, frozen=True):
 class Sums:
     def __init__(self, db: Database) -> None:
         self._db = db
-        self._counters: dict[Totals, Shelf[Counter]] = {}
+        self._counters: dict[str, Shelf[Counter]] = {}
 
-    def counters(self, totals: Totals) -> Shelf[Counter]:
-        if totals not in self._counters:
-            self._counters[totals] = Shelf(self._db, totals.table, Counter)
-        return self._counters[totals]
+    def counters(self, totals: Totals, by: Sequence[str] = ()) -> Shelf[Counter]:
+        """Its first set of counters, or with `by` its second."""
+        name = "/".join((totals.table, *by))
+        if name not in self._counters:
+            self._counters[name] = Shelf(self._db, name, Counter)
+        return self._counters[name]
 
     def add(self, changes: Iterable[Change]) -> None:
         tables: dict[Totals, Steps] = defaultdict(lambda: defaultdict(list))
@@ -64,20 +66,27 @@ class Sums:
             + ", ".join(f"{name} = {name} + excluded.{name}" for name in totals.values),
             [(*labels, quarter, *values) for (labels, quarter), values in sums.items()],
         )
-        by_counter: dict[Labels, list[Values]] = defaultdict(list)
-        for (labels, _), values in sums.items():
-            by_counter[labels[: totals.counted]].append(values)
-        shelf, zeros = self.counters(totals), (0,) * len(totals.values)
-        updates = {}
-        for labels, parts in by_counter.items():
-            name, step = as_json(labels), _sum(parts)
-            was = shelf.get(name) or Counter(labels, zeros, zeros)
-            updates[name] = Counter(
-                labels,
-                tuple(map(add, was.gained, (max(value, 0) for value in step))),
-                tuple(map(add, was.lost, (max(-value, 0) for value in step))),
-            )
-        shelf.put(updates)
+        _count(self.counters(totals), itemgetter(slice(totals.counted)), sums)
+        if by := totals.also_counted:
+            _count(self.counters(totals, by), itemgetter(*map(totals.labels.index, by)), sums)
+
+
+def _count(
+    shelf: Shelf[Counter], kept: Callable[[Labels], Labels], sums: dict[tuple[Labels, int], Values]
+) -> None:
+    by_counter: dict[Labels, list[Values]] = defaultdict(list)
+    for (labels, _), values in sums.items():
+        by_counter[kept(labels)].append(values)
+    updates = {}
+    for labels, parts in by_counter.items():
+        name, step = as_json(labels), _sum(parts)
+        was = shelf.get(name) or Counter(labels, (0,) * len(step), (0,) * len(step))
+        updates[name] = Counter(
+            labels,
+            tuple(map(add, was.gained, (max(value, 0) for value in step))),
+            tuple(map(add, was.lost, (max(-value, 0) for value in step))),
+        )
+    shelf.put(updates)
 
 
 def _sum(rows: Sequence[Values]) -> Values:

@@ -1,13 +1,14 @@
 """Questions about tokens and money, answered from totals alone."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from fleetglass.ledger.database import Database
+from fleetglass.ledger.database import Database, as_json
 from fleetglass.ledger.outbox import FOREVER
-from fleetglass.ledger.totals import QUARTER
+from fleetglass.ledger.totals import QUARTER, Sums
 from fleetglass.records.clock import Millis
-from fleetglass.records.coding import USAGE_TOTALS, Nanos, Usage
+from fleetglass.records.coding import USAGE_TOTALS, ModelCall, Nanos, Usage
 
 
 class Spend(NamedTuple):
@@ -31,6 +32,33 @@ class Spend(NamedTuple):
     @property
     def usage(self) -> Usage:
         return self[1:7]
+
+    def __neg__(self) -> "Spend":
+        return Spend._make(-value for value in self)
+
+    @classmethod
+    def total(cls, spends: Iterable[Sequence[int]]) -> "Spend":
+        return cls(*map(sum, zip(*spends, strict=True)))
+
+
+class Bucket(NamedTuple):
+    """The labels of USAGE_TOTALS, and a quarter of an hour: what one of its rows is kept under."""
+
+    project: str
+    model: str
+    repository: str
+    copied: str
+    job: str
+    client: str
+    session: str
+    stint: int
+    mode: str
+    band: int
+    quarter: int
+
+    @classmethod
+    def of(cls, call: ModelCall) -> "Bucket":
+        return cls._make((*call.labels, (call.at or 0) // QUARTER))
 
 
 class Spending:
@@ -59,15 +87,32 @@ class Spending:
         # A correction can leave a row with nothing in it.
         return {row[:split]: Spend(*row[split:]) for row in rows if any(row[split:])}
 
-    def below(self, way: bytes, since: Millis) -> dict[str, Nanos]:
-        """Cost by project of the sessions begun in or below a folder, and booked by their own."""
-        return dict(
-            self._db.rows(
-                "SELECT project, sum(cost) FROM workplaces CROSS JOIN usage_totals"
-                " USING (session, project) WHERE substr(way, 1, ?) = ? AND quarter >= ? GROUP BY 1",
-                *(len(way), way, since // QUARTER),
-            )
+    def rows(self, until: Millis = FOREVER, **equal: str) -> dict[Bucket, Spend]:
+        found = self.by(Bucket._fields, 0, until, **equal)
+        return {Bucket._make(bucket): spend for bucket, spend in found.items()}
+
+    def in_workspace(self, way: bytes, repository: Sequence[int], since: Millis) -> Nanos:
+        """The cost of the sessions in a repository or, given none, in or below a folder.
+
+        Those that were started for another project are left out.
+        """
+        [(cost,)] = self._db.rows(
+            "SELECT coalesce(sum(cost), 0) FROM workplaces CROSS JOIN usage_totals"
+            " USING (session, project) WHERE quarter >= ?1 AND CASE WHEN identity AND ?2 != '[]'"
+            " THEN identity IN (SELECT value FROM json_each(?2)) ELSE substr(way, 1, ?3) = ?4 END",
+            *(since // QUARTER, as_json(repository), len(way), way),
         )
+        return int(cost)
+
+    def started_for(self, project: str, since: Millis) -> Nanos:
+        """The cost of the sessions that were booked to a project by name, not by their folder."""
+        [(cost,)] = self._db.rows(
+            "SELECT coalesce(sum(cost), 0) FROM usage_totals AS used"
+            " WHERE project = ?1 AND quarter >= ?2 AND NOT EXISTS"
+            " (SELECT 1 FROM workplaces WHERE session = used.session AND project = ?1)",
+            *(project, since // QUARTER),
+        )
+        return int(cost)
 
     def successes(self, since: Millis, until: Millis) -> dict[str, int]:
         """Each job's successful runs, over which its cost is shared."""
@@ -79,3 +124,12 @@ class Spending:
                 until // QUARTER,
             )
         )
+
+
+def correct(sums: Sums, steps: Iterable[tuple[Bucket, Spend]]) -> None:
+    """Add to the totals of usage whose records have been pruned."""
+    by_row: dict[tuple[Any, int], list[Spend]] = defaultdict(list)
+    for bucket, step in steps:
+        by_row[bucket[:-1], bucket.quarter].append(step)
+    totals = {row: Spend.total(own) for row, own in by_row.items()}
+    sums.add_to(USAGE_TOTALS, {row: total for row, total in totals.items() if any(total)})

@@ -1,6 +1,5 @@
 """Intake for coding sessions: each record's job and price, and the remainders that follow."""
 
-from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
@@ -8,29 +7,27 @@ from msgspec.structs import replace
 from fleetglass.fleet import reconciliation
 from fleetglass.fleet.prices import Prices, Rates
 from fleetglass.fleet.reconciliation import Itemised
+from fleetglass.ledger import usage
 from fleetglass.ledger.ledger import Ledger
-from fleetglass.ledger.outbox import Period, Stream
 from fleetglass.ledger.records import Found
 from fleetglass.ledger.shelf import Shelf
 from fleetglass.ledger.totals import QUARTER
-from fleetglass.ledger.usage import Spend
+from fleetglass.ledger.usage import Bucket, Spend
+from fleetglass.pipeline.attribution import LAUNCH_LEAD, Attribution
+from fleetglass.pipeline.projects import Projects
 from fleetglass.records.base import Record, identity
 from fleetglass.records.clock import RETENTION, Millis
 from fleetglass.records.coding import (
     UNTRANSCRIBED,
-    USAGE_TOTALS,
-    Activity,
+    AnyActivity,
     Basis,
     ModelCall,
-    Turn,
 )
 from fleetglass.records.runs import Run, Running
 from fleetglass.records.sessions import ClientTotal, Launch, Report, SessionNote, Workplace
 from fleetglass.settings import Settings
 from fleetglass.signals.redaction import redact_name
 
-# A hook's time is its file's, which can lie this far behind the first line that follows it.
-LAUNCH_LEAD = 50
 SESSIONS_AT_ONCE = 500
 # The parent of a copy whose original's records have been pruned.
 FORGOTTEN = "?"
@@ -39,49 +36,41 @@ FORGOTTEN = "?"
 class Accounts:
     def __init__(self, settings: Settings, ledger: Ledger) -> None:
         self._ledger = ledger
-        self._prices = Prices(settings.prices, ledger.shelf("rates", tuple[Rates, ...]))
+        self.prices = Prices(settings.prices, ledger.shelf("rates", tuple[Rates, ...]))
+        self._projects = Projects(ledger)
         self._edition: Shelf[str] = ledger.shelf("price_edition", str)
         # For each fork and copy, the session that it came from.
         self._parents: Shelf[str] = ledger.shelf("session_parents", str)
 
     def note(self, notes: Sequence[SessionNote]) -> None:
-        self._ledger.sessions.place([note for note in notes if isinstance(note, Workplace)])
-        if not (notes := [note for note in notes if not isinstance(note, Workplace)]):
-            return
+        sessions = self._ledger.sessions
+        # Before any is placed: only these can have records that were booked without these notes.
+        earlier = sessions.known({note.session for note in notes})
+        placed = self._projects.place([note for note in notes if isinstance(note, Workplace)])
+        notes = [note for note in notes if not isinstance(note, Workplace)]
         for note in notes:
             if isinstance(note, Launch) and note.trace_id and not note.job:
                 self._find_job(note)
             elif isinstance(note, ClientTotal):
                 note.models = {redact_name(model): used for model, used in note.models.items()}
-        self._ledger.sessions.add(notes)
+        sessions.mark_misbooked(dict.fromkeys(placed & earlier, 0))
+        for note in notes:
+            if isinstance(note, Launch) and note.session in earlier:
+                since = 0 if note.project else (note.at or 0) - LAUNCH_LEAD
+                sessions.mark_misbooked({note.session: since})
+        sessions.add(notes)
         self._mark({note.session for note in notes if not isinstance(note, Launch)})
 
-    def prepare(self, activities: Sequence[Activity]) -> None:
-        """Give each its price and, if its session was started under a span, that trace and job."""
+    def prepare(self, activities: Sequence[AnyActivity]) -> None:
+        """Give each its price, its project and, if it was started under a span, its job."""
         calls = [call for call in activities if isinstance(call, ModelCall)]
-        notes = self._ledger.sessions.notes({activity.session for activity in activities})
         for call in calls:
-            self._prices.priced(call)
-        if not notes:
-            return
-        itemised = {call.session for call in calls if call.basis is Basis.ITEMISED}
-        self._mark(itemised.intersection(notes))
-        launches = {
-            session: found
-            for session, own in notes.items()
-            if (found := [note for note in own if isinstance(note, Launch)])
-        }
-        for activity in activities if launches else ():
-            own, at = launches.get(activity.session, []), (activity.at or 0) + LAUNCH_LEAD
-            for claim in (launch for launch in own if launch.project):
-                activity.project, activity.job = claim.project, claim.job
-            index = bisect_right(own, at, key=lambda launch: launch.at or 0)
-            if index and (launch := own[index - 1]).trace_id:
-                activity.trace_id, activity.job = launch.trace_id, activity.job or launch.job
-                if isinstance(activity, Turn):
-                    activity.caller = launch.span_id
-                elif isinstance(activity, ModelCall) and not activity.parent:
-                    activity.parent = int.from_bytes(launch.span_id, signed=True)
+            self.prices.priced(call)
+        known = Attribution(self._ledger, {activity.session for activity in activities})
+        known.give_to(activities)
+        if known.notes:
+            itemised = {call.session for call in calls if call.basis is Basis.ITEMISED}
+            self._mark(itemised.intersection(known.notes))
 
     def reconcile(self) -> list[ModelCall] | None:
         """The remainders and reported usage of some marked sessions; None if none is marked."""
@@ -99,13 +88,14 @@ class Accounts:
 
     def reprice(self, now: Millis) -> None:
         """Correct what was booked at other prices, or at none."""
-        ledger, prices = self._ledger, self._prices
+        ledger, prices = self._ledger, self.prices
         if self._edition.get("") == (edition := prices.edition):
             return
         with ledger.db.transaction():
             prices.forget()
             if self._edition:
-                ledger.records.revise(self._mispriced(), self._repriced)
+                mispriced = ledger.records.select(self._is_mispriced)
+                ledger.records.revise((call.key for call in mispriced), self._repriced)
                 self._reprice_totals(before=now - RETENTION + QUARTER)
                 ledger.sessions.mark_all()
             self._edition.put({"": edition})
@@ -145,7 +135,7 @@ class Accounts:
         for copy in [child for child, parent in self._parents.items() if parent == session]:
             shared = reconciliation.shared_stints(totals, self._totals(copy))
             itemised += [row for row in self._itemised(copy) if row.stint in shared]
-        yield from reconciliation.remainders(totals, start, itemised, self._prices.is_list_price)
+        yield from reconciliation.remainders(totals, start, itemised, self.prices.is_list_price)
 
     def _itemised(self, session: str) -> list[Itemised]:
         spent = self._ledger.spending.by(["stint", "model"], session=session)
@@ -179,34 +169,28 @@ class Accounts:
             spent = self._ledger.spending.by(["stint", "model"], session=call.session)
             booked = spent.get((call.stint, call.model), Spend()).remainder
             if more := (call.cost or 0) - booked:
-                bucket = call.labels, (call.at or 0) // QUARTER
-                self._ledger.sums.add_to(USAGE_TOTALS, {bucket: Spend(cost=more, remainder=more)})
+                step = Bucket.of(call), Spend(cost=more, remainder=more)
+                usage.correct(self._ledger.sums, [step])
 
     def _repriced(self, call: Record) -> Record:
         assert isinstance(call, ModelCall)
-        return self._prices.priced(replace(call))
+        return self.prices.priced(replace(call))
 
-    def _mispriced(self) -> Iterator[int]:
-        outbox = self._ledger.outbox
-        end = outbox.end()
-        for page in outbox.pages([Stream.RECORDS], 0, Period()):
-            if page and page[0][0] >= end:
-                return
-            calls = (change.new for _, change in page if isinstance(change.new, ModelCall))
-            yield from (call.key for call in calls if self._repriced(call) != call)
+    def _is_mispriced(self, record: Record) -> bool:
+        return isinstance(record, ModelCall) and self._repriced(record) != record
 
     def _reprice_totals(self, before: Millis) -> None:
         """Usage whose records have been pruned is priced from its totals."""
-        corrections = {}
-        rows = self._ledger.spending.by([*USAGE_TOTALS.labels, "quarter"], until=before)
-        for (*labels, quarter), spend in rows.items():
-            _, model, _, _, _, stint, mode, band = labels
-            found = self._prices.of(model, mode, band, quarter * QUARTER, spend.usage)
-            if not found or (stint == UNTRANSCRIBED and not spend.unpriced):
+        steps = []
+        for row, spend in self._ledger.spending.rows(until=before).items():
+            found = self.prices.of(
+                row.model, row.mode, row.band, row.quarter * QUARTER, spend.usage
+            )
+            if not found or (row.stint == UNTRANSCRIBED and not spend.unpriced):
                 continue
             more = found[0] - (spend.cost - spend.remainder)
             # Each request was rounded on its own.
             if abs(more) > spend.requests or spend.unpriced:
                 step = Spend(cost=more, unpriced=-spend.unpriced, saved=found[1] - spend.saved)
-                corrections[tuple(labels), quarter] = tuple(step)
-        self._ledger.sums.add_to(USAGE_TOTALS, corrections)
+                steps.append((row, step))
+        usage.correct(self._ledger.sums, steps)

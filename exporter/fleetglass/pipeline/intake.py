@@ -14,13 +14,16 @@ from fleetglass.fleet.diagnosis import diagnose
 from fleetglass.ledger.ledger import Ledger
 from fleetglass.ledger.outbox import PAGE_ENTRIES
 from fleetglass.pipeline.accounts import Accounts
+from fleetglass.pipeline.attribution import Attribution, rebook
+from fleetglass.pipeline.copies import note_copies
+from fleetglass.pipeline.upgrade import upgrade
 from fleetglass.records.agents import Agent
 from fleetglass.records.clock import RETENTION, SECOND, Millis
-from fleetglass.records.coding import Activity, Ending, ToolCall, Turn
+from fleetglass.records.coding import Activity, AnyActivity, Ending, ToolCall, Turn
 from fleetglass.records.content import Level
 from fleetglass.records.flaws import Flaw
 from fleetglass.records.kinds import AnyRecord, Change
-from fleetglass.records.live import Departure
+from fleetglass.records.live import AgentEvent, Departure, Presence
 from fleetglass.records.runs import LOG_LEAD, LogLine, Outcome, Run
 from fleetglass.records.sessions import SessionNote
 from fleetglass.records.work import FinishedWork
@@ -45,16 +48,20 @@ class Intake:
         # When sessions ended, until all sources have been read since.
         self._ended: dict[str, Millis] = {}
 
-    def commit(self, source: str, batch: Batch[Any], after: Millis, now: Millis) -> list[Flaw]:
+    def commit(
+        self, source: str, batch: Batch[Any], after: Millis, now: Millis, last_read: Millis = 0
+    ) -> list[Flaw]:
         """Store a batch with its positions, all or nothing. Returns the flaws that are new.
 
         The source did not hold it until `after`. So whatever its dates, it is not history to a
-        destination that was there by then.
+        destination that was there by then. Sessions that were over long before `last_read` are
+        copies.
         """
         ledger, level = self._ledger, self._settings.content
         lines: list[LogLine] = []
         notes: list[SessionNote] = []
         records: list[AnyRecord] = []
+        events: list[AgentEvent | Presence] = []
         for record in batch.records:
             # First, because these come by the hundred thousand.
             if isinstance(record, Activity):
@@ -69,16 +76,22 @@ class Intake:
                 records.append(self._diagnosed(record, batch))
             else:
                 records.append(record)
+                if isinstance(record, AgentEvent):
+                    events.append(record)
                 if isinstance(record, Departure) and record.is_lead:
                     self._ended[record.session] = record.at or now
         clean(chain(records, notes, filter(None, batch.facts.values())), level)
         due = now + CLOCK_TOLERANCE
         with ledger.db.transaction():
-            changed = ledger.facts(source).put(batch.facts).values()
-            ledger.declared.put({fact.name: True for fact in changed if isinstance(fact, Agent)})
+            if last_read:
+                note_copies(ledger.sessions, chain(records, notes), last_read)
             if notes:
                 self._accounts.note(notes)
                 self._noted_after.add(after)
+            if agents := [*events, *(f for f in batch.facts.values() if isinstance(f, Presence))]:
+                Attribution(ledger, {agent.session for agent in agents}).name(agents)
+            changed = ledger.facts(source).put(batch.facts).values()
+            ledger.declared.put({fact.name: True for fact in changed if isinstance(fact, Agent)})
             if future := [record for record in records if (record.at or 0) > due]:
                 ledger.records.postpone(future)
                 records = [record for record in records if (record.at or 0) <= due]
@@ -88,8 +101,10 @@ class Intake:
             ledger.positions(source).put(batch.positions)
         return [fact for fact in changed if isinstance(fact, Flaw)]
 
-    def reprice(self, now: Millis) -> None:
+    def correct(self, now: Millis) -> None:
+        """Put right what was booked at other prices, or by an earlier release."""
         self._accounts.reprice(now)
+        upgrade(self._settings, self._ledger, self._accounts.prices, now)
 
     def follow_up(self, now: Millis) -> bool:
         """Do some of what waits for the clock or for all sources to be read. False if none."""
@@ -99,6 +114,8 @@ class Intake:
                 last = min(max(self._ended.values()), now)
                 records.hasten(last + RESPONSE_SETTLES, self._is_over)
                 self._ended.clear()
+            if rebook(self._ledger, now):
+                return True
             due: Sequence[AnyRecord] | None
             due = records.take_due(now, PAGE_ENTRIES) or self._accounts.reconcile()
             if due is None:
@@ -161,7 +178,7 @@ class Intake:
     def _book(self, records: Sequence[AnyRecord], after: Millis, now: Millis) -> None:
         if not records:
             return
-        if activities := [record for record in records if isinstance(record, Activity)]:
+        if activities := [record for record in records if isinstance(record, AnyActivity)]:
             self._accounts.prepare(activities)
         ledger, runs = self._ledger, [record for record in records if isinstance(record, Run)]
         owners = {job: self._owner(job) for job in dict.fromkeys(run.job for run in runs)}
@@ -177,7 +194,7 @@ class Intake:
         moments = [after if end < after else end if end < latest else latest for end in ends]
         skipped = Counter(
             "too_old" if change.new.at else "no_time"
-            for change in ledger.records.add(list(map(Change, moments, records)))
+            for change in ledger.records.add(list(map(Change, moments, records)), oldest)
             if (change.new.at or 0) < oldest and not change.old
         )
         ledger.skipped.put({why: ledger.skipped.get(why, 0) + n for why, n in skipped.items()})

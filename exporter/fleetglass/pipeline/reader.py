@@ -15,6 +15,7 @@ from fleetglass.ledger.ledger import Ledger, Reading
 from fleetglass.pipeline.intake import Intake
 from fleetglass.records.base import identity
 from fleetglass.records.clock import MINUTE, Millis
+from fleetglass.records.coding import Client
 from fleetglass.settings import Settings
 from fleetglass.signals.redaction import redact_name
 from fleetglass.sources.base import Batch, Memory, Source, Watch
@@ -69,7 +70,7 @@ class Reader:
             # What lies in a folder that has only now been named is history too.
             if positions and (reading.folders is None or turn.folders <= reading.folders):
                 turn.last_read = reading.finished
-        self._repriced = False
+        self._corrected = False
         self._agents_seen = -1
         self._reported: set[str] = set()
         with ledger.db.transaction():
@@ -100,9 +101,9 @@ class Reader:
     def step(self, now: Millis) -> bool:
         """Do one piece of work. False when there is none left."""
         self._ledger.db.require_sound()
-        if not self._repriced:
-            self._intake.reprice(now)
-            self._repriced = True
+        if not self._corrected:
+            self._intake.correct(now)
+            self._corrected = True
         agents = self._turns.get("agents")
         if agents and agents.caught_up and self._agents_seen != len(self._ledger.declared):
             self._intake.reassign()
@@ -129,7 +130,11 @@ class Reader:
             if batch.records:
                 self._read_to_the_end(turn.source.after, now)
             after = now if turn.caught_up else turn.last_read
-            for flaw in self._intake.commit(name, batch, after, now):
+            with self._ledger.db.transaction():
+                flaws = self._intake.commit(name, batch, after, now)
+                if batch.progress < 1:
+                    self._note(turn, importing=True)
+            for flaw in flaws:
                 log.warning("%s: %s", printable(flaw.file), printable(flaw.cause))
                 self._note(turn, errors=self._ledger.readings[name].errors + 1)
         except Exception as error:
@@ -139,6 +144,12 @@ class Reader:
                 self._reported.add(name)
                 log.error("Cannot read %s: %s", name, message)
             self._note(turn, error=message, errors=reading.errors + 1, importing=False)
+
+    def _looked(self, turn: _Turn) -> Millis:
+        """When a client's present folders were last read to their end, if ever."""
+        reading = self._ledger.readings[turn.source.name]
+        is_client = turn.source.name in tuple(Client)
+        return reading.finished if is_client and turn.folders <= (reading.folders or set()) else 0
 
     def _read_to_the_end(self, names: Iterable[str], now: Millis) -> None:
         for name in names:

@@ -23,6 +23,9 @@ class Totals(NamedTuple):
     values: tuple[str, ...]
     # How many of the labels, from the first, its all-time counters keep.
     counted: int
+    # The labels of a second set of counters. A record that moves between these leaves the first
+    # set as it was.
+    also_counted: tuple[str, ...] = ()
 
 
 class Record(msgspec.Struct, array_like=True, gc=False):
@@ -43,6 +46,15 @@ class Record(msgspec.Struct, array_like=True, gc=False):
     def ready(self) -> bool:
         """Whether its span and log entry may go. They go once, when this first holds."""
         return True
+
+    @property
+    def origin(self) -> int:
+        """What tells it from another thing with the same key, if its source gives anything."""
+        return 0
+
+    def differs_from(self, newer: Self) -> bool:
+        """Whether a record with the same key is another thing, and not more about this one."""
+        return False
 
     def tally(self) -> Tally | None:
         """The labels and values that it adds to its totals."""

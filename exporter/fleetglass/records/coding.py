@@ -18,22 +18,43 @@ DOLLAR = 1_000_000_000
 CONTEXT_BANDS = (32_000, 100_000, 128_000, 199_999, 200_000, 256_000, 272_000, 512_000, 524_288)
 
 TOKEN_KINDS = ("input", "output", "cache_read", "write_5m", "write_1h", "searches")
+_SPENT_ON = ("project", "model", "repository", "copied")
 USAGE_TOTALS = Totals(
     "usage_totals",
-    ("project", "model", "job", "client", "session", "stint", "mode", "band"),
+    (*_SPENT_ON, "job", "client", "session", "stint", "mode", "band"),
     ("requests", *TOKEN_KINDS, "cost", "remainder", "unpriced", "saved"),
-    counted=3,
+    counted=len(_SPENT_ON),
+    also_counted=("job", "copied"),
 )
-TOOL_TOTALS = Totals("tool_totals", ("project", "tool", "outcome"), ("calls", "millis"), counted=3)
+TOOL_TOTALS = Totals(
+    "tool_totals",
+    ("project", "tool", "outcome", "repository", "copied"),
+    ("calls", "millis"),
+    counted=5,
+)
 
 # Uncached input, output, cache reads, 5-minute and 1-hour cache writes, and web searches.
 Usage = tuple[int, int, int, int, int, int]
 NO_USAGE: Usage = (0, 0, 0, 0, 0, 0)
 
+# The vendors' ids are longer, and random. A gateway's shorter ones may repeat.
+UNIQUE_ID_CHARS = 20
+
 # The stint of a model call that was only seen as a copy in another session's transcript.
 COPIED = -1
 # The stint of usage that a runner reported, which no exit of the client accounts for.
 UNTRANSCRIBED = -2
+
+
+def context_of(usage: Usage) -> int:
+    """All the tokens that a request sent, cached or not."""
+    return usage[0] + usage[2] + usage[3] + usage[4]
+
+
+def band_of(context: int) -> int:
+    """The largest of the context bands that it exceeds."""
+    index = bisect_left(CONTEXT_BANDS, context)
+    return CONTEXT_BANDS[index - 1] if index else 0
 
 
 class Client(StrEnum):
@@ -95,6 +116,9 @@ class Turn(Activity, tag="turn"):
     unanswered: bool = False
     # Whether its client exported a span for it, so that ours would be a second.
     traced: bool = False
+    # Set on intake: its project's `owner/name`, and whether it was copied from another machine.
+    repository: Name = ""
+    copied: bool = False
 
     @property
     def ready(self) -> bool:
@@ -112,6 +136,7 @@ class Turn(Activity, tag="turn"):
         return replace(
             newer,
             settles=self.settles and newer.settles,
+            copied=self.copied,
             task=newer.task or self.task,
             prompt=newer.prompt or self.prompt,
             reply=newer.reply or self.reply,
@@ -151,19 +176,54 @@ class ModelCall(Activity, tag="call"):
     # Where the client's name does not tell.
     provider: str = ""
     traced: bool = False
+    repository: Name = ""
+    copied: bool = False
+    # A gateway can give many responses one id. They differ in the identity of their request's id
+    # or, where they have none, in that of their first line.
+    request: int = 0
+    line: int = 0
+    # For a response that the model gave in several steps, the largest context among them.
+    context: int = 0
+
+    @property
+    def origin(self) -> int:
+        return self.request or self.line
 
     @property
     def band(self) -> int:
-        """The largest of the context bands that it exceeds. A sum of requests has none."""
-        usage = self.usage
-        index = bisect_left(CONTEXT_BANDS, usage[0] + usage[2] + usage[3] + usage[4])
-        return CONTEXT_BANDS[index - 1] if index and not self.basis else 0
+        """A sum of requests has none."""
+        return 0 if self.basis else band_of(self.context or context_of(self.usage))
 
     @property
     def labels(self) -> tuple[Any, ...]:
         """Those of USAGE_TOTALS."""
-        who = self.project, self.model, self.job, self.client, self.session
-        return who + (self.stint, self.mode, self.band)  # noqa: RUF005 - quicker than unpacking
+        return (
+            self.project,
+            self.model,
+            self.repository,
+            "true" if self.copied else "",
+            self.job,
+            self.client,
+            self.session,
+            self.stint,
+            self.mode,
+            self.band,
+        )
+
+    def differs_from(self, newer: Self) -> bool:
+        if self.origin == newer.origin or not newer.origin:
+            return False
+        if not self.origin:
+            # It is a parent's note of its subagent's response, or from an earlier release.
+            is_note = self.actor and self.stint == COPIED
+            return not is_note and (newer.at or 0) > self.ended
+        if not (self.request or newer.request):
+            # A copy may lack a response's first line, but keeps the times of the others.
+            overlap = (newer.at or 0) <= self.ended and (self.at or 0) <= newer.ended
+            return not (overlap and len(self.response_id) >= UNIQUE_ID_CHARS)
+        # A subagent's transcript can replay a message of its parent's under a new request id.
+        alike = self.at == newer.at or context_of(self.usage) == context_of(newer.usage)
+        return not (alike and bool(self.actor) != bool(newer.actor))
 
     def tally(self) -> Tally | None:
         usage, cost = self.usage, self.cost
@@ -177,7 +237,7 @@ class ModelCall(Activity, tag="call"):
     def merge(self, newer: Self) -> Self:
         """A response is written once for each block, and again in each fork. The fullest counts."""
         if self.basis:
-            return newer
+            return replace(newer, copied=self.copied)
         if bool(self.actor) != bool(newer.actor):
             # Subagents' transcripts can replay a message of their parent's.
             best = newer if self.actor else self
@@ -187,12 +247,14 @@ class ModelCall(Activity, tag="call"):
             best = self if sum(self.usage) >= sum(newer.usage) else newer
             if best is newer:
                 best = replace(newer, session=self.session, stint=self.stint, job=self.job)
+                best.project, best.repository = self.project, self.repository
         return replace(
             best,
             at=min(self.at or 0, newer.at or 0),
             ended=max(self.ended, newer.ended),
             settles=self.settles and newer.settles,
             stop_reason=best.stop_reason or newer.stop_reason,
+            copied=self.copied,
         )
 
 
@@ -209,6 +271,21 @@ class ToolCall(Activity, tag="tool"):
     # True while only hooks have reported it. A transcript knows its place in the trace better.
     heard_only: bool = False
     traced: bool = False
+    repository: Name = ""
+    copied: bool = False
+    # The identity of its line, where its id is too short to be unique.
+    line: int = 0
+    # An earlier release took it for a call, and it is none.
+    withdrawn: bool = False
+
+    @property
+    def origin(self) -> int:
+        return self.line
+
+    def differs_from(self, newer: Self) -> bool:
+        if self.line and newer.line:
+            return self.line != newer.line
+        return bool(newer.line) and not self.heard_only and (newer.at or 0) > self.ended
 
     @property
     def duration(self) -> Millis:
@@ -226,9 +303,10 @@ class ToolCall(Activity, tag="tool"):
         return replace(self, settles=0, ending=self.ending or Ending.LOST)
 
     def tally(self) -> Tally | None:
-        return (
-            None if self.settles else ((self.project, self.tool, self.ending), (1, self.duration))
-        )
+        if self.settles or self.withdrawn:
+            return None
+        labels = self.project, self.tool, self.ending, self.repository, "true" * self.copied
+        return labels, (1, self.duration)
 
     def merge(self, newer: Self) -> Self:
         def rank(call: ToolCall) -> tuple[bool, bool]:
@@ -243,4 +321,9 @@ class ToolCall(Activity, tag="tool"):
             detail=best.detail or other.detail,
             asked=best.asked or other.asked,
             took=other.took if best.took is None else best.took,
+            copied=self.copied,
         )
+
+
+# Each has `repository` and `copied`, which the base class cannot: fields can only be added last.
+AnyActivity = Turn | ModelCall | ToolCall

@@ -22,8 +22,9 @@ class Launch(SessionNote, tag="launch"):
 
 
 class Workplace(SessionNote, tag="workplace"):
-    """Where the session began, by which a budget knows of one in a subfolder of its workspace."""
+    """Where the session began, which decides its project."""
 
+    # The folder's own name.
     project: Name
     # From `way_to`.
     way: bytes

@@ -15,13 +15,15 @@ Period = Literal["total", "daily", "monthly"]
 
 class Budget(Fact, tag="budget"):
     project: Name
-    # Its workspace's name, under which interactive sessions there are booked.
+    # Its workspace's name.
     folder: Name
     limit: Nanos
     period: Period
     paused: bool
     # To its workspace, as in a Workplace.
     way: bytes = b""
+    # The identities of the repository that the workspace is in: by its remote, and by its path.
+    repository: tuple[int, ...] = ()
 
 
 class TaskItem(WorkItem, tag="task_item"):

@@ -9,6 +9,7 @@ from fleetglass.records.clock import SECOND, Millis
 from fleetglass.records.coding import (
     DOLLAR,
     Activity,
+    AnyActivity,
     Basis,
     Client,
     Ending,
@@ -16,6 +17,7 @@ from fleetglass.records.coding import (
     ToolCall,
     Turn,
     Usage,
+    context_of,
 )
 from fleetglass.signals import catalogue
 from fleetglass.signals.metric import Sample
@@ -84,12 +86,12 @@ def call_entry(call: ModelCall, moment: Millis) -> Entry:
     elif call.basis is Basis.REMAINDER:
         body = f"{call.model}: {cost} beyond the itemised requests"
     else:
-        body = f"{call.model}: {_context(call.usage):,} tokens in, {call.usage[1]:,} out, {cost}"
+        body = f"{call.model}: {context_of(call.usage):,} tokens in, {call.usage[1]:,} out, {cost}"
     return _entry(call, moment, body, _model(call), _usage(call), bool(call.error))
 
 
 def call_amounts(call: ModelCall) -> Iterator[Sample]:
-    labels, cost = (call.project, call.model), (call.cost or 0) / DOLLAR
+    labels, cost = (call.project, call.model, call.repository), (call.cost or 0) / DOLLAR
     if cost:
         yield catalogue.COST_AMOUNT, labels, cost
         if call.job:
@@ -103,7 +105,11 @@ def call_amounts(call: ModelCall) -> Iterator[Sample]:
         yield catalogue.REQUESTS_AMOUNT, labels, 1
         for kind, count in token_kinds(call.usage):
             if count:
-                yield catalogue.TOKENS_AMOUNT, (*labels, kind), count
+                yield (
+                    catalogue.TOKENS_AMOUNT,
+                    (call.project, call.model, kind, call.repository),
+                    count,
+                )
         if call.saved:
             yield catalogue.CACHE_SAVED_AMOUNT, labels, call.saved / DOLLAR
 
@@ -132,13 +138,14 @@ def tool_entry(call: ToolCall, moment: Millis) -> Entry:
 
 
 def tool_amounts(call: ToolCall) -> Iterator[Sample]:
-    if call.ready:
-        yield catalogue.TOOL_CALLS_AMOUNT, (call.project, call.tool, call.ending), 1
-        yield catalogue.TOOL_SECONDS_AMOUNT, (call.project, call.tool), call.duration / SECOND
+    if call.ready and not call.withdrawn:
+        tool, repository = (call.project, call.tool), call.repository
+        yield catalogue.TOOL_CALLS_AMOUNT, (*tool, call.ending, repository), 1
+        yield catalogue.TOOL_SECONDS_AMOUNT, (*tool, repository), call.duration / SECOND
 
 
 def _shared(
-    activity: Activity, record: str, operation: str | None, error: str, *more: tuple[str, str]
+    activity: AnyActivity, record: str, operation: str | None, error: str, *more: tuple[str, str]
 ) -> Attributes:
     provider = isinstance(activity, ModelCall) and activity.provider
     return (
@@ -149,6 +156,7 @@ def _shared(
         ("gen_ai.agent.id", activity.actor or activity.session),
         ("fleetglass.client", activity.client),
         ("fleetglass.project", activity.project),
+        ("fleetglass.repository", activity.repository),
         ("cicd.pipeline.name", activity.job),
         ("error.type", error),
         *more,
@@ -179,7 +187,7 @@ def _usage(call: ModelCall) -> Attributes:
         ("gen_ai.response.id", call.response_id),
         ("gen_ai.response.finish_reasons", (call.stop_reason,) if call.stop_reason else None),
         # By the conventions, input includes what was cached.
-        ("gen_ai.usage.input_tokens", _context(usage)),
+        ("gen_ai.usage.input_tokens", context_of(usage)),
         ("gen_ai.usage.output_tokens", usage[1]),
         ("gen_ai.usage.cache_read.input_tokens", usage[2]),
         ("gen_ai.usage.cache_write.input_tokens", usage[3] + usage[4]),
@@ -221,7 +229,7 @@ def _span(
 
 
 def _entry(
-    activity: Turn | ModelCall | ToolCall,
+    activity: AnyActivity,
     moment: Millis,
     body: str,
     shared: Attributes,
@@ -233,10 +241,6 @@ def _entry(
     severity = Severity.ERROR if failed else Severity.INFO
     span = span_id(activity.key) if activity.trace_id and not activity.traced else b""
     return Entry(nanos, severity, body, activity.trace_id, span, shared, own)
-
-
-def _context(usage: Usage) -> int:
-    return usage[0] + usage[2] + usage[3] + usage[4]
 
 
 def _error(ending: Ending) -> str:

@@ -9,35 +9,48 @@ from fleetglass.records.clock import SECOND
 from fleetglass.records.coding import DOLLAR, TOOL_TOTALS, USAGE_TOTALS
 from fleetglass.signals import catalogue
 from fleetglass.signals.coding import token_kinds
-from fleetglass.signals.metric import Sample
+from fleetglass.signals.metric import Metric, Sample
 
 
 def samples(view: View) -> Iterator[Sample]:
     """Samples with equal labels are added up under the series cap."""
-    unpriced = Counter[str]()
-    for counter in view.ledger.sums.counters(USAGE_TOTALS).values():
-        (project, model, job), gained = counter.labels, Spend(*counter.gained)
-        labels, lost = (project, model), Spend(*counter.lost)
+    sums, unpriced = view.ledger.sums, Counter[str]()
+    for counter in sums.counters(USAGE_TOTALS).values():
+        labels, gained, lost = counter.labels, Spend(*counter.gained), Spend(*counter.lost)
+        project, model, *where = labels
         # A model without a price has cost something unknown, which is not nothing.
         if gained.cost or not gained.unpriced:
-            yield catalogue.COST, labels, gained.cost / DOLLAR
-        if lost.cost:
-            yield catalogue.COST_WITHDRAWN, labels, lost.cost / DOLLAR
+            yield from _both(catalogue.COST, labels, gained.cost, lost.cost, DOLLAR)
         if gained.remainder:
-            yield catalogue.REMAINDER, labels, gained.remainder / DOLLAR
+            yield from _both(catalogue.REMAINDER, labels, gained.remainder, lost.remainder, DOLLAR)
         if gained.saved or lost.saved:
-            yield catalogue.CACHE_SAVED, labels, gained.saved / DOLLAR
-        if lost.saved:
-            yield catalogue.CACHE_LOST, labels, lost.saved / DOLLAR
-        if job:
-            yield catalogue.JOB_COST, (job,), gained.cost / DOLLAR
-        yield catalogue.REQUESTS, labels, gained.requests
+            yield from _both(catalogue.CACHE_SAVED, labels, gained.saved, lost.saved, DOLLAR)
+        yield from _both(catalogue.REQUESTS, labels, gained.requests, lost.requests)
+        withdrawn = dict(token_kinds(lost.usage))
         for kind, count in token_kinds(gained.usage):
-            yield catalogue.TOKENS, (*labels, kind), count
+            yield from _both(
+                catalogue.TOKENS, (project, model, kind, *where), count, withdrawn[kind]
+            )
         if gained.unpriced:
             unpriced[model] += gained.unpriced - lost.unpriced
     for model, tokens in unpriced.items():
         yield catalogue.UNPRICED, (model,), tokens
-    for counter in view.ledger.sums.counters(TOOL_TOTALS).values():
-        yield catalogue.TOOL_CALLS, counter.labels, counter.gained[0]
-        yield catalogue.TOOL_SECONDS, counter.labels[:2], counter.gained[1] / SECOND
+    for counter in sums.counters(USAGE_TOTALS, USAGE_TOTALS.also_counted).values():
+        if counter.labels[0]:
+            costs = Spend(*counter.gained).cost, Spend(*counter.lost).cost
+            yield from _both(catalogue.JOB_COST, counter.labels, *costs, DOLLAR)
+    for counter in sums.counters(TOOL_TOTALS).values():
+        (calls, millis), (lost_calls, lost_millis) = counter.gained, counter.lost
+        project, tool, _, *where = counter.labels
+        yield from _both(catalogue.TOOL_CALLS, counter.labels, calls, lost_calls)
+        yield from _both(
+            catalogue.TOOL_SECONDS, (project, tool, *where), millis, lost_millis, SECOND
+        )
+
+
+def _both(
+    metric: Metric, labels: tuple[str, ...], gained: int, lost: int, unit: int = 1
+) -> Iterator[Sample]:
+    yield metric, labels, gained / unit
+    if lost:
+        yield catalogue.WITHDRAWN[metric], labels, lost / unit

@@ -29,8 +29,9 @@ class SeriesCap:
             if labels in admitted or len(admitted) < self._cap:
                 admitted.add(labels)
                 break
-            index = metric.labels.index(label)
-            labels = (*labels[:index], OTHER, *labels[index + 1 :])
+            # A project takes its repository along.
+            folded = {label: OTHER} | ({"repository": ""} if label == "project" else {})
+            labels = tuple(map(folded.get, metric.labels, labels))
         return labels
 
 

@@ -12,6 +12,7 @@ from fleetglass.records.sessions import way_to
 from fleetglass.records.tasks import Budget, TaskBill, TaskEvent, TaskItem
 from fleetglass.records.work import Board, FinishedWork
 from fleetglass.sources.base import BATCH_RECORDS, Batch, Changed, Source, Watch
+from fleetglass.sources.git import checkout_at, folders_up_from
 from fleetglass.tasks import bell, database
 from fleetglass.tasks.rows import Attempt, Event, Project, Task
 from fleetglass.tasks.store import Store
@@ -24,9 +25,14 @@ def budget_of(project: Project) -> Budget | None:
     if project.budget is None:
         return None
     folder = os.path.basename(project.workspace)
-    # Clients report the folder that a link leads to.
-    way = way_to(project.workspace and os.path.realpath(project.workspace))
-    return Budget(project.name, folder, project.budget, project.period, bool(project.paused), way)
+    budget = Budget(project.name, folder, project.budget, project.period, bool(project.paused))
+    if project.workspace:
+        # Clients report the folder that a link leads to.
+        workspace = os.path.realpath(project.workspace)
+        budget.way = way_to(workspace)
+        if checkout := next(filter(None, map(checkout_at, folders_up_from(workspace))), None):
+            budget.repository = checkout.identities
+    return budget
 
 
 class Tasks(Source[Position]):

@@ -84,8 +84,8 @@ def test_a_request_without_a_usable_time_takes_its_files(seen, lead, stamp):
 def test_a_rewritten_file_adds_only_what_is_new(seen, lead):
     lead.reply("a", dollars=3).reply("b", dollars=3)
     seen.read()
-    lead.path.write_bytes(b"")
-    lead.reply("b", dollars=3).reply("c", dollars=6)
+    lead.path.write_text(lead.path.read_text().partition("\n")[2])
+    lead.reply("c", dollars=6)
     assert totals(seen.read())["cost_usd"] == 12
 
 

@@ -1,52 +1,88 @@
 """Tokens, money and tools. Dollars are list-price estimates."""
 
-from fleetglass.signals.metric import amount, counter, gauge
+from fleetglass.signals.metric import Metric, amount, counter, gauge
 
 _SPEND = ("project", "model")
+_TOOL = ("project", "tool")
+_TOOL_FOLDS = ("tool", "project")
 
-COST = counter("cost_usd", "Estimated spend, with the remainder.", *_SPEND, folds=_SPEND)
-COST_WITHDRAWN = counter(
-    "cost_withdrawn_usd", "Counted spend that a correction took back.", *_SPEND, folds=_SPEND
+# For a counter or an amount, the counter of what corrections have taken back from it.
+WITHDRAWN: dict[Metric, Metric] = {}
+
+
+def _measure(
+    name: str,
+    help: str,
+    each: str,
+    *labels: str,
+    folds: tuple[str, ...] = _SPEND,
+    spare: bool = True,
+) -> tuple[Metric, Metric]:
+    """A counter and its amount. The counter of corrections is named `…_withdrawn_…`."""
+    labels += ("repository",) if "project" in labels else ()
+    counted = counter(name, help, *labels, "copied", folds=folds, spare=spare)
+    stem, unit = name, ""
+    if name.endswith(("_usd", "_seconds")):
+        stem, _, unit = name.rpartition("_")
+    withdrawn = counter(
+        "_".join(filter(None, (stem, "withdrawn", unit))),
+        "What corrections took back from that.",
+        *counted.labels,
+        folds=folds,
+        spare=spare,
+    )
+    amounts = amount(name, each, *labels, folds=folds)
+    WITHDRAWN[counted] = WITHDRAWN[amounts] = withdrawn
+    return counted, amounts
+
+
+COST, COST_AMOUNT = _measure(
+    "cost_usd",
+    "Estimated spend, with the remainder.",
+    "Each request's cost, and each remainder.",
+    *_SPEND,
+    spare=False,
 )
-COST_AMOUNT = amount("cost_usd", "Each request's cost, and each remainder.", *_SPEND, folds=_SPEND)
-REMAINDER = counter("cost_remainder_usd", "The remainder alone.", *_SPEND, folds=_SPEND, spare=True)
-REMAINDER_AMOUNT = amount(
+REMAINDER, REMAINDER_AMOUNT = _measure(
     "cost_remainder_usd",
+    "The remainder alone.",
     "The part of the cost that clients counted beyond their itemised requests.",
     *_SPEND,
-    folds=_SPEND,
 )
-JOB_COST = counter(
-    "job_cost_usd", "The part spent under a job.", "job_id", folds=("job_id",), spare=True
+JOB_COST, JOB_COST_AMOUNT = _measure(
+    "job_cost_usd",
+    "The part spent under a job.",
+    "The cost of each request under a job.",
+    "job_id",
+    folds=("job_id",),
 )
-JOB_COST_AMOUNT = amount(
-    "job_cost_usd", "The cost of each request under a job.", "job_id", folds=("job_id",)
+REQUESTS, REQUESTS_AMOUNT = _measure(
+    "model_requests", "Model requests.", "1 for each model request.", *_SPEND
 )
-REQUESTS = counter("model_requests", "Model requests.", *_SPEND, folds=_SPEND, spare=True)
-REQUESTS_AMOUNT = amount("model_requests", "1 for each model request.", *_SPEND, folds=_SPEND)
-TOKENS = counter(
+TOKENS, TOKENS_AMOUNT = _measure(
     "tokens",
     "Tokens by kind: input (uncached), output, cache_read or cache_write.",
+    "Each request's tokens, by kind.",
     *_SPEND,
     "kind",
-    folds=_SPEND,
-    spare=True,
 )
-TOKENS_AMOUNT = amount("tokens", "Each request's tokens, by kind.", *_SPEND, "kind", folds=_SPEND)
-CACHE_SAVED = counter("cache_saved_usd", "Savings from caching.", *_SPEND, folds=_SPEND, spare=True)
+CACHE_SAVED = counter(
+    "cache_saved_usd", "Savings from caching.", *COST.labels, folds=_SPEND, spare=True
+)
 CACHE_LOST = counter(
     "cache_lost_usd",
-    "What to subtract from those, for writes to the cache.",
-    *_SPEND,
+    "What to subtract from those, for writes to the cache and for corrections.",
+    *COST.labels,
     folds=_SPEND,
     spare=True,
 )
 CACHE_SAVED_AMOUNT = amount(
     "cache_saved_usd",
     "What caching saved on each request, less what writing to the cache cost extra.",
-    *_SPEND,
+    *COST_AMOUNT.labels,
     folds=_SPEND,
 )
+WITHDRAWN[CACHE_SAVED] = WITHDRAWN[CACHE_SAVED_AMOUNT] = CACHE_LOST
 UNPRICED = gauge("unpriced_tokens", "Tokens that wait for their model to get a price.", "model")
 UNPRICED_AMOUNT = amount(
     "unpriced_tokens",
@@ -55,26 +91,18 @@ UNPRICED_AMOUNT = amount(
     folds=("model",),
 )
 
-_TOOL = ("project", "tool")
-
-TOOL_CALLS = counter(
+TOOL_CALLS, TOOL_CALLS_AMOUNT = _measure(
     "tool_calls",
     "Tool calls by outcome: ok, error, interrupted or lost.",
+    "1 for each tool call.",
     *_TOOL,
     "outcome",
-    folds=("tool", "project"),
-    spare=True,
+    folds=_TOOL_FOLDS,
 )
-TOOL_CALLS_AMOUNT = amount(
-    "tool_calls", "1 for each tool call.", *_TOOL, "outcome", folds=("tool", "project")
-)
-TOOL_SECONDS = counter(
+TOOL_SECONDS, TOOL_SECONDS_AMOUNT = _measure(
     "tool_seconds",
     "Time in tools, less waits for permission.",
+    "That time for each tool call.",
     *_TOOL,
-    folds=("tool", "project"),
-    spare=True,
-)
-TOOL_SECONDS_AMOUNT = amount(
-    "tool_seconds", "That time for each tool call.", *_TOOL, folds=("tool", "project")
+    folds=_TOOL_FOLDS,
 )

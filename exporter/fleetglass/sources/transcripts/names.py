@@ -1,5 +1,12 @@
 """What projects and tool calls are called, whichever client or hook reports them."""
 
+import os
+import re
+from functools import cache
+
+# What a home folder is called. Its own name is its user's.
+HOME = "~"
+_HOME = re.compile(r"/root|(/var|/usr|/export)?/home/[^/]+|(/mnt/[a-z]|[A-Za-z]:)?/Users/[^/]+")
 # The argument that says most about a call, in order of preference.
 _TELLING = (
     "command",
@@ -16,8 +23,19 @@ _TELLING = (
 MAX_DETAIL_CHARS = 400
 
 
+def plain_path(cwd: str) -> str:
+    return cwd.replace("\\", "/").rstrip("/")
+
+
+def is_home(folder: str) -> bool:
+    """Whether it is this user's home, or looks like one in a container or on another machine."""
+    return bool(_HOME.fullmatch(folder)) or folder in _spellings(os.path.expanduser("~"))
+
+
 def project_of(cwd: str) -> str:
-    return cwd.replace("\\", "/").rstrip("/").rpartition("/")[2] or "unknown"
+    """The folder's own name. Intake replaces it with its repository's."""
+    folder = plain_path(cwd)
+    return HOME if is_home(folder) else folder.rpartition("/")[2] or "unknown"
 
 
 def tool_detail(arguments: object) -> str:
@@ -27,3 +45,8 @@ def tool_detail(arguments: object) -> str:
                 text = " ".join(map(str, value)) if isinstance(value, list) else str(value)
                 return text[:MAX_DETAIL_CHARS]
     return ""
+
+
+@cache
+def _spellings(home: str) -> tuple[str, str]:
+    return home, os.path.realpath(home)

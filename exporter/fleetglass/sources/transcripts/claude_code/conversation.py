@@ -2,8 +2,23 @@
 
 from fleetglass.records.base import identity, trace_ids
 from fleetglass.records.clock import Millis
-from fleetglass.records.coding import COPIED, DOLLAR, NO_USAGE, Ending, ModelCall, Usage
+from fleetglass.records.coding import (
+    COPIED,
+    NO_USAGE,
+    UNIQUE_ID_CHARS,
+    Ending,
+    ModelCall,
+    Usage,
+    context_of,
+)
+from fleetglass.records.sessions import workplace
 from fleetglass.sources.transcripts.claude_code.notes import Notes, Place
+from fleetglass.sources.transcripts.claude_code.responses import (
+    add_usage,
+    continues,
+    identify,
+    line_identity,
+)
 from fleetglass.sources.transcripts.claude_code.schema import ApiUsage, Line, Message
 from fleetglass.sources.transcripts.lines import millis
 from fleetglass.sources.transcripts.names import tool_detail
@@ -64,26 +79,31 @@ class Conversation:
         if message.model == "<synthetic>":
             if line.is_api_error_message:
                 call = self._call(id, at, "", NO_USAGE)
+                identify(call, line)
                 call.error = str(line.api_error_status or "_OTHER")
                 self._end(at, Ending.ERROR)
             return
         session = line.request_session_id or thread.session
         if copied := session != thread.session:
+            if session != self.notes.forked_from and line.cwd:
+                # The original's own file may be gone.
+                self.recorder.out.append(workplace(session, at, thread.project, line.cwd))
             self.notes.forked_from, self.notes.forked_at = session, at
-        if call and call.response_id == id:
+        if call and call.response_id == id and continues(call, line, message, thread.awaits_model):
             call.ended = at
             if thread.turn and at > thread.turn.ended:
                 thread.turn.ended = at
-            if used != self._used and sum(used.counts()) > sum(call.usage):
+            if used != self._used and _is_fuller(used, call):
                 call.usage = used.counts()
-                _add_details(call, line, used)
+                self.recorder.out += add_usage(call, line, used)
         # A fork zeroes the usage of the messages that a compaction kept.
         elif any(usage := used.counts()) or not copied:
             call = self._call(id, at, message.model or "unknown", usage, session)
             call.response_id, self._used = id, used
-            _add_details(call, line, used)
             if copied:
                 call.stint = COPIED
+            identify(call, line)
+            self.recorder.out += add_usage(call, line, used)
             if not (self.notes.first_call or thread.actor):
                 self.notes.first_call = call.key
         else:
@@ -91,6 +111,8 @@ class Conversation:
         for block in message.content if isinstance(message.content, list) else ():
             if block.type == "tool_use":
                 self.recorder.tool_started(block.id, at, block.name, tool_detail(block.input))
+                if len(block.id) < UNIQUE_ID_CHARS:
+                    thread.tools[block.id].line = line_identity(line)
             elif self.recorder.keeps_content and block.type == "text":
                 self.recorder.reply(block.said)
         if reason := message.stop_reason:
@@ -108,7 +130,15 @@ class Conversation:
         call.session = session or thread.session
         return call
 
-    def aside_message(self, line: Line, actor: str) -> None:
+    def request_sent(self, at: Millis) -> None:
+        """The response before it is over, which nothing else shows where a gateway reuses ids."""
+        thread = self.recorder.thread
+        thread.sent = at
+        if thread.call and thread.call.stop_reason and not thread.call.request:
+            self.recorder.out.append(thread.call)
+            thread.call = None
+
+    def aside_message(self, line: Line, actor: str, every_line: bool = False) -> None:
         """A subagent's response in its parent's file. Its own file, if any, knows more."""
         message = line.message
         if isinstance(message, Message) and message.usage and any(message.usage.counts()):
@@ -116,7 +146,16 @@ class Conversation:
             call = self._aside(message.id or line.uuid, at, message.model, message.usage)
             call.actor, call.stint = actor, COPIED
             call.settles = at + RESPONSE_SETTLES if at + RESPONSE_SETTLES > self.options.now else 0
-            _add_details(call, line, message.usage)
+            if line.request_id:
+                identify(call, line)
+            elif every_line:
+                # Its lines lie among other agents', and its context grows with each response.
+                unique = len(message.id) >= UNIQUE_ID_CHARS
+                response = message.id if unique else f"{message.id} {context_of(call.usage)}"
+                if self.notes.asides.get(actor, ("",))[0] != response:
+                    self.notes.asides[actor] = response, line_identity(line)
+                call.line = self.notes.asides[actor][1]
+            self.recorder.out += add_usage(call, line, message.usage)
 
     def compaction(self, line: Line, at: Millis) -> None:
         exchange, notes = line.attachment, self.notes
@@ -127,7 +166,8 @@ class Conversation:
         if (came := exchange.came) and came.usage:
             call = self._aside(came.request_id or line.uuid, at, notes.sent_to, came.usage)
             call.sent = self.recorder.thread.sent
-            _add_details(call, line, came.usage)
+            call.line = 0 if len(call.response_id) >= UNIQUE_ID_CHARS else line_identity(line)
+            self.recorder.out += add_usage(call, line, came.usage)
 
     def _aside(self, id: str, at: Millis, model: str, usage: ApiUsage) -> ModelCall:
         """A call outside the conversation, placed in the turn that was going on."""
@@ -141,10 +181,8 @@ class Conversation:
         return call
 
 
-def _add_details(call: ModelCall, line: Line, usage: ApiUsage) -> None:
-    if usage.speed or usage.inference_geo:
-        call.mode = usage.mode()
-    if usage.output_tokens_details:
-        call.reasoning = usage.output_tokens_details.thinking_tokens or 0
-    if line.cost is not None:
-        call.stated = round(line.cost * DOLLAR)
+def _is_fuller(used: ApiUsage, call: ModelCall) -> bool:
+    """Only a response's last line may list its steps."""
+    if used.iterations:
+        return sum(used.counts()) >= sum(call.usage)
+    return not call.context and sum(used.counts()) > sum(call.usage)

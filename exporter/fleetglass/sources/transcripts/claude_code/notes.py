@@ -33,6 +33,8 @@ class Notes(msgspec.Struct, array_like=True):
     forked_at: Millis = 0
     # The model of the latest compaction.
     sent_to: str = ""
+    # For each subagent whose lines are in this file, its latest response's id and first line.
+    asides: dict[str, tuple[str, int]] = {}
 
     def turn_at(self, at: Millis) -> Place | None:
         index = bisect_right(self.turns, at, key=attrgetter("start"))

@@ -41,6 +41,10 @@ class ApiUsage(_Fields):
     output_tokens_details: OutputDetails | None = None
     speed: str | None = None
     inference_geo: str | None = None
+    # The steps in which the model gave the response, each of which has the last two fields.
+    iterations: "list[ApiUsage] | None" = None
+    type: str | None = None
+    model: str | None = None
 
     def counts(self) -> Usage:
         # The total rules: a fork zeroes it in messages kept across a compaction, but not its parts.
@@ -127,6 +131,10 @@ class Progress(_CamelFields):
     message: "Line | str | None" = None
 
 
+class Worktree(_CamelFields):
+    original_cwd: str = ""
+
+
 class Line(_CamelFields):
     type: str = ""
     subtype: str = ""
@@ -139,6 +147,7 @@ class Line(_CamelFields):
     is_meta: bool = False
     is_compact_summary: bool = False
     cwd: str = ""
+    worktree_session: Worktree | None = None
     message: Message | str | None = None
     request_id: str | None = ""
     api_error_status: int | None = None

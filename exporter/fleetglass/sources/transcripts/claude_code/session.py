@@ -20,11 +20,15 @@ from fleetglass.sources.transcripts.thread import Recorder, Thread
 
 # The last turns are remembered between readings, for a subagent whose file appears late.
 TURNS_KEPT = 10
+# More subagents than a client runs at once.
+ASIDES_KEPT = 50
 
 
 class ClaudeSession(SessionReader[Line, Notes]):
     lines = Lines(Line)
     notes_type = Notes
+    # Where a session that made a worktree for itself was started.
+    _started_in = ""
 
     @cached_property
     def _metas(self) -> dict[File, SubagentMeta]:
@@ -41,6 +45,7 @@ class ClaudeSession(SessionReader[Line, Notes]):
 
     def tidy(self) -> None:
         del self.notes.turns[:-TURNS_KEPT]
+        self.notes.asides = dict([*self.notes.asides.items()][-ASIDES_KEPT:])
 
     def finish(self, recorder: Recorder, file: File) -> Thread:
         if file.path.endswith(".record"):
@@ -71,7 +76,7 @@ class ClaudeSession(SessionReader[Line, Notes]):
             message = line.message
             if kind == "assistant" and isinstance(message, Message):
                 if line.is_sidechain and not thread.actor:
-                    conversation.aside_message(line, line.agent_id or "subagent")
+                    conversation.aside_message(line, line.agent_id or "subagent", every_line=True)
                 else:
                     if not thread.session:
                         self._begin(recorder, line, at, meta)
@@ -80,7 +85,9 @@ class ClaudeSession(SessionReader[Line, Notes]):
                 if thread.actor or not line.is_sidechain:
                     conversation.user(line, message, at)
             elif kind == "api-request":
-                thread.sent = at
+                conversation.request_sent(at)
+            elif kind == "worktree-state" and line.worktree_session:
+                self._started_in = line.worktree_session.original_cwd
             elif kind == "attachment":
                 conversation.compaction(line, at)
             elif kind == "progress" and line.data and isinstance(line.data.message, Line):
@@ -101,8 +108,8 @@ class ClaudeSession(SessionReader[Line, Notes]):
             if place := notes.turn_at(at):
                 thread.parent, thread.trace_id = place.key, place.trace_id
             self._describe(recorder, meta)
-        else:
-            recorder.began_in(line.cwd, at)
+        # A subagent's too, as its lead's file may be gone. A session keeps its first place.
+        recorder.began_in(self._started_in or line.cwd, at)
 
     def _describe(self, recorder: Recorder, meta: SubagentMeta) -> None:
         """Asked again at each reading, because the file that says this comes late."""

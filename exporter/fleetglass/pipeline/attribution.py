@@ -1,0 +1,109 @@
+"""Whose each record of a session is: its project, its job and trace, and if it was copied here."""
+
+from bisect import bisect_right
+from collections.abc import Collection, Iterable, Sequence
+
+from msgspec.structs import replace
+
+from fleetglass.ledger import usage
+from fleetglass.ledger.ledger import Ledger
+from fleetglass.ledger.totals import QUARTER
+from fleetglass.ledger.usage import Bucket
+from fleetglass.records.base import Record
+from fleetglass.records.clock import RETENTION, Millis
+from fleetglass.records.coding import NO_USAGE, AnyActivity, ModelCall, Turn
+from fleetglass.records.live import AgentEvent, Departure, Message, Presence
+from fleetglass.records.sessions import Launch
+
+# A hook's time is its file's, which can lie this far behind the first line that follows it.
+LAUNCH_LEAD = 50
+
+
+class Attribution:
+    """What the ledger knows of some sessions."""
+
+    def __init__(self, ledger: Ledger, sessions: Collection[str]) -> None:
+        self.notes = ledger.sessions.notes(sessions)
+        self._projects = ledger.sessions.projects(sessions)
+        self._copies = ledger.sessions.copies(sessions)
+        self._launches = {
+            session: found
+            for session, own in self.notes.items()
+            if (found := [note for note in own if isinstance(note, Launch)])
+        }
+
+    def give_to(self, activities: Sequence[AnyActivity]) -> None:
+        projects, copies, launches = self._projects, self._copies, self._launches
+        for activity in activities:
+            if project := projects.get(activity.session):
+                activity.project, _, activity.repository = project
+        for activity in activities if copies else ():
+            activity.copied = activity.ended <= copies.get(activity.session, 0)
+        for activity in activities if launches else ():
+            if own := launches.get(activity.session):
+                _launch(activity, own)
+
+    def name(self, others: Iterable[AgentEvent | Presence]) -> None:
+        for other in others:
+            if project := self._projects.get(other.session):
+                other.project = project.name
+
+    def afresh(self, record: Record) -> Record:
+        """A booked record as it would be attributed now. A copy stays one."""
+        record = replace(record)
+        if isinstance(record, AnyActivity):
+            copied = record.copied
+            if any(record.job == launch.job for launch in self._launches.get(record.session, ())):
+                record.job = ""
+            self.give_to([record])
+            record.copied = copied
+        elif isinstance(record, AgentEvent):
+            self.name([record])
+        return record
+
+
+def rebook(ledger: Ledger, now: Millis) -> bool:
+    """Move what was booked before its project or job was known. False if there is none."""
+    if not (since := ledger.sessions.take_misbooked()):
+        return False
+    known = Attribution(ledger, since)
+
+    def is_misbooked(record: Record) -> bool:
+        if not (isinstance(record, AnyActivity | Departure | Message) and record.session in since):
+            return False
+        # A turn that has been sent adds to no total.
+        return not (isinstance(record, Turn) and record.ready) and known.afresh(record) != record
+
+    misbooked = ledger.records.select(is_misbooked, min(since.values()))
+    ledger.records.revise((record.key for record in misbooked), known.afresh)
+    steps = []
+    for session in since:
+        for bucket, spend in ledger.spending.rows(session=session).items():
+            if (moved := _moved(bucket, known, now)) != bucket:
+                steps += [(bucket, -spend), (moved, spend)]
+    usage.correct(ledger.sums, steps)
+    return True
+
+
+def _moved(bucket: Bucket, known: Attribution, now: Millis) -> Bucket:
+    """Where a row of totals belongs, once the records that are not pruned have left it."""
+    end = (bucket.quarter + 1) * QUARTER - 1
+    who = bucket.client, bucket.session, bucket.project, "", b"", 0, 0, bucket.job
+    call = ModelCall(0, end, end, *who, bucket.model, NO_USAGE, repository=bucket.repository)
+    known.give_to([call])
+    # A row that still has records is right, and may hold usage from before the job began.
+    job = bucket.job or (call.job if end < now - RETENTION else "")
+    return bucket._replace(project=call.project, repository=call.repository, job=job)
+
+
+def _launch(activity: AnyActivity, launches: Sequence[Launch]) -> None:
+    for claim in (launch for launch in launches if launch.project):
+        activity.project, activity.job = claim.project, claim.job
+    at = (activity.at or 0) + LAUNCH_LEAD
+    index = bisect_right(launches, at, key=lambda launch: launch.at or 0)
+    if index and (launch := launches[index - 1]).trace_id:
+        activity.trace_id, activity.job = launch.trace_id, activity.job or launch.job
+        if isinstance(activity, Turn):
+            activity.caller = launch.span_id
+        elif isinstance(activity, ModelCall) and not activity.parent:
+            activity.parent = int.from_bytes(launch.span_id, signed=True)

@@ -1,0 +1,27 @@
+"""Sessions that were copied here from another machine, which has sent them already."""
+
+from collections.abc import Iterable
+
+from fleetglass.ledger.sessions import Sessions
+from fleetglass.records.base import Record
+from fleetglass.records.clock import HOUR, Millis
+from fleetglass.records.coding import Activity
+from fleetglass.records.sessions import ClientTotal
+
+# A client writes each line within moments. This also allows for a container's clock.
+LATE = HOUR
+
+
+def note_copies(sessions: Sessions, records: Iterable[Record], last_read: Millis) -> None:
+    """A session was not here when its folder was last read, yet had been active long before."""
+    until: dict[str, Millis] = {}
+    for record in records:
+        if (
+            isinstance(record, Activity | ClientTotal)
+            and (end := record.end or 0) < last_read - LATE
+        ):
+            until[record.session] = max(end, until.get(record.session, 0))
+    if until:
+        # A copy that is brought up to date stays one.
+        own = sessions.known(until).difference(sessions.copies(until))
+        sessions.note_copies({name: end for name, end in until.items() if name not in own})

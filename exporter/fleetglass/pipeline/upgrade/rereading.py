@@ -1,0 +1,74 @@
+"""All transcripts, read afresh into a ledger that is then thrown away."""
+
+import logging
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import msgspec
+from msgspec.structs import replace
+
+from fleetglass.errors import explain
+from fleetglass.ledger.ledger import Ledger
+from fleetglass.records.clock import Millis
+from fleetglass.records.coding import Client, ModelCall, ToolCall
+from fleetglass.records.content import Level
+from fleetglass.records.kinds import Change
+from fleetglass.settings import Settings
+from fleetglass.signals.cleaning import clean
+from fleetglass.sources.base import Memory
+from fleetglass.sources.registry import source_class
+from fleetglass.sources.transcripts.codex import Codex
+from fleetglass.sources.transcripts.reading import Progress
+from fleetglass.sources.transcripts.thread import Options
+
+log = logging.getLogger("fleetglass")
+
+# The mode of a Codex call whose rollout records no tier. It keeps the one it was booked with.
+UNRECORDED = "?"
+_STATE = msgspec.msgpack.Decoder(tuple[dict[str, Progress], msgspec.Raw])
+
+
+class Rereading(NamedTuple):
+    ledger: Ledger
+    # For each Codex thread whose rollout is there, the time of its last line.
+    rollouts: dict[str, Millis]
+
+
+class _Codex(Codex):
+    def options(self, now: Millis) -> Options:
+        return super().options(now)._replace(mode=UNRECORDED)
+
+
+@contextmanager
+def reread(settings: Settings, now: Millis) -> Iterator[Rereading]:
+    folder = settings.home / "recount"
+    # A crash may have left one.
+    shutil.rmtree(folder, ignore_errors=True)
+    settings = replace(settings, home=folder, content=Level.METADATA)
+    try:
+        with Ledger(settings) as scratch:
+            found = Rereading(scratch, {})
+            for client in Client:
+                try:
+                    _read(client, settings, found, now)
+                except OSError as error:
+                    log.warning("Cannot recount %s: %s", client, explain(error))
+            yield found
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _read(client: Client, settings: Settings, found: Rereading, now: Millis) -> None:
+    kind = _Codex if client is Client.CODEX else source_class(client)
+    for batch in kind(settings, Memory("", {}, {}, lambda _: {})).read(None, now):
+        calls = [call for call in batch.records if isinstance(call, ModelCall | ToolCall)]
+        clean(calls, Level.METADATA)
+        with found.ledger.db.transaction():
+            found.ledger.records.add([Change(now, call) for call in calls])
+        for position in filter(None, batch.positions.values()) if kind is _Codex else ():
+            files, _ = _STATE.decode(position.state)
+            for thread in (progress.thread for progress in files.values()):
+                id = thread.actor or thread.session
+                found.rollouts[id] = max(thread.seen, found.rollouts.get(id, 0))

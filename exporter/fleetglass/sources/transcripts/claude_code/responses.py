@@ -1,0 +1,98 @@
+"""Which lines make up one response, and what that response used."""
+
+from msgspec.structs import replace
+
+from fleetglass.records.base import identity
+from fleetglass.records.coding import (
+    DOLLAR,
+    UNIQUE_ID_CHARS,
+    ModelCall,
+    Usage,
+    band_of,
+    context_of,
+)
+from fleetglass.sources.transcripts.claude_code.schema import ApiUsage, Line, Message
+
+# The steps that the response's own usage covers. An advisor's and a compaction's come on top.
+_ANSWERING = (None, "message", "fallback_message")
+
+
+def identify(call: ModelCall, line: Line) -> None:
+    if line.request_id:
+        call.request = identity(line.request_id)
+    else:
+        call.line = line_identity(line)
+
+
+def line_identity(line: Line) -> int:
+    """The same in a copy."""
+    return identity(line.uuid or str(line.timestamp))
+
+
+def continues(call: ModelCall, line: Line, message: Message, tool_has_answered: bool) -> bool:
+    """Whether a line with the latest response's id is part of it, since a gateway may reuse ids."""
+    if call.request and line.request_id:
+        return call.request == identity(line.request_id)
+    unique = len(call.response_id) >= UNIQUE_ID_CHARS
+    if not call.stop_reason and (unique or not tool_has_answered):
+        # Until the last line, a gateway may only estimate the input.
+        return True
+    sent = context_of(message.usage.counts()) if message.usage else 0
+    if sent and context_of(call.usage) not in (0, sent) and not call.context:
+        return False
+    # Parallel calls are written between their results.
+    blocks = message.content if isinstance(message.content, list) else ()
+    return unique or not tool_has_answered or any(block.type == "tool_use" for block in blocks)
+
+
+def add_usage(call: ModelCall, line: Line, used: ApiUsage) -> list[ModelCall]:
+    """Add the details of a call's usage. Returns the steps that have a price of their own."""
+    if used.speed or used.inference_geo:
+        call.mode = used.mode()
+    if used.output_tokens_details:
+        call.reasoning = used.output_tokens_details.thinking_tokens or 0
+    if line.cost is not None:
+        call.stated = round(line.cost * DOLLAR)
+    steps = used.iterations
+    if steps and (len(steps) > 1 or steps[0].type not in _ANSWERING):
+        return _divide(call, steps)
+    return []
+
+
+def _divide(call: ModelCall, steps: list[ApiUsage]) -> list[ModelCall]:
+    """Each step is priced by its own model and its own context, not by the sum of them."""
+    own, apart = dict[int, Usage](), dict[int, Usage]()
+    for index, step in enumerate(steps):
+        if step.type in _ANSWERING and step.model in (None, call.model):
+            own[index] = step.counts()
+        # A model that declined before it wrote anything charges nothing.
+        elif step.type not in _ANSWERING or step.output_tokens:
+            apart[index] = step.counts()
+    if own:
+        call.context = max(map(context_of, own.values()))
+    if own and sum(sum(usage[:5]) for usage in own.values()) >= sum(call.usage[:5]):
+        band = band_of(call.context)
+        apart |= {
+            index: usage for index, usage in own.items() if band_of(context_of(usage)) != band
+        }
+        kept = [usage for index, usage in own.items() if index not in apart]
+        uncached, output, read, short, long, _ = map(sum, zip(*kept, strict=True))
+        call.usage = uncached, output, read, short, long, call.usage[5]
+    return [_step(call, index, steps[index]) for index, usage in apart.items() if any(usage)]
+
+
+def _step(call: ModelCall, index: int, step: ApiUsage) -> ModelCall:
+    model = step.model or call.model
+    return replace(
+        call,
+        key=identity(f"call {call.response_id} step {index}"),
+        model=model,
+        usage=step.counts(),
+        # Fast mode is for the model that answers, and not for its advisor.
+        mode=call.mode.removeprefix("fast").strip()
+        if step.type == "advisor_message"
+        else call.mode,
+        reasoning=0,
+        stated=None,
+        context=0,
+    )
