@@ -36,7 +36,7 @@ class Stack(NamedTuple):
 
     @property
     def password(self) -> str:
-        return self.password_file.read_text().strip()
+        return self.password_file.read_text("utf-8-sig", errors="replace").strip()
 
 
 def unavailable(settings: Settings) -> str | None:

@@ -89,7 +89,8 @@ def _tiles() -> Panel:
         .text(common.VizTextDisplayOptions().value_size(TILE_PIXELS))
         .reduce_options(common.ReduceDataOptions().calcs(["lastNotNull"]))
     )
-    shown = looks.look("none", words=floor.STATE_WORDS)
+    # The colour fills the tile, so that of text would make an empty one glare.
+    shown = looks.look("none", words=floor.STATE_WORDS, absent=looks.IDLE)
     shown.links = [_to_project("${__field.labels.project:percentencode}")]
     kind.build().field_config = FieldConfigSource(shown)
     worst = instant(f"sort_desc(max by (project) ({series(m.LIVE_AGENT_STATE, THESE_PROJECTS)}))")

@@ -47,6 +47,7 @@ def look(
     decimals: int | None = None,
     steps: Mapping[float, str] | None = None,
     words: Mapping[str, tuple[str, str]] | None = None,
+    absent: str = PLAIN,
 ) -> Look:
     """`steps` change the colour from a value upwards; `words` give values a text and a colour."""
     bands = [model.Threshold(value, band) for value, band in (steps or {}).items()]
@@ -56,7 +57,7 @@ def look(
     }
     # Otherwise a missing value takes the lowest colour, and "No exporter" would be green.
     missing = model.DashboardSpecialValueMapOptions(
-        model.SpecialValueMatch.NULL, model.ValueMappingResult(color=PLAIN)
+        model.SpecialValueMatch.NULL, model.ValueMappingResult(color=absent)
     )
     return Look(
         unit=unit,
