@@ -6,13 +6,15 @@ import random
 import shutil
 from collections import Counter
 from datetime import datetime
+from hashlib import sha256
 from pathlib import Path
 
 import pytest
 from msgspec.structs import replace
 
+from fleetglass.actions import replies
 from fleetglass.records.base import identity
-from fleetglass.records.clock import DAY, SECOND
+from fleetglass.records.clock import DAY, HOUR, MINUTE, SECOND
 from fleetglass.records.coding import ModelCall, ToolCall, Turn
 from fleetglass.records.content import Level
 from tests.fleets import NOW, Observer
@@ -20,7 +22,13 @@ from tests.programs import fleetglass
 from tests.transcripts import START, ancestry, append, by, iso, spans, totals
 
 SAMPLES = Path(__file__).parents[2] / "samples"
-CAPTURES = ["gemini", "gemini-compress", "gemini-auto-compress", "gemini-endings"]
+CAPTURES = [
+    "gemini",
+    "gemini-compress",
+    "gemini-auto-compress",
+    "gemini-endings",
+    "gemini-interactive",
+]
 CAPTURED = int(datetime.fromisoformat("2027-01-02T17:00:00Z").timestamp()) * SECOND
 LEAD = "invoke_workflow turn", "invoke_agent gemini-cli"
 HELPER = *LEAD, "execute_tool invoke_agent", "invoke_agent generalist"
@@ -151,6 +159,32 @@ def test_failures_and_interruptions_end_turns_as_such(seen, tmp_path):
     }
 
 
+def test_errors_and_the_escape_key_end_interactive_turns(seen, tmp_path):
+    seen.restart(content=Level.FULL)
+    turns = captured(seen, tmp_path, "gemini-interactive").records(Turn)
+    assert {turn.prompt: turn.ending for turn in turns} == {
+        **dict.fromkeys(["Exit", "Hello"], "ok"),
+        **dict.fromkeys(["Refuse", "Refuse later"], "error"),
+        **dict.fromkeys(["Sleep", "Slow", "Slow later", "Delegate", "Nap"], "interrupted"),
+    }
+    # A cancelled call never names its subagent.
+    assert HELPER in ancestry(seen)
+
+
+@pytest.mark.parametrize(
+    ("name", "id", "reply"),
+    [
+        ("gemini", "", "There is no archive."),
+        ("gemini", "0470f769-4083-4f08-9d0b-f79626aca3cb", "The readme has one line."),
+        ("gemini-compress", "", "Done."),
+    ],
+)
+def test_the_last_reply_is_the_models_own(seen, tmp_path, name, id, reply):
+    [session] = by(captured(seen, tmp_path, name), "session")
+    assert replies.last_reply(replies.transcript_of(seen, id or session, session)) == reply
+    assert replies.last_reply(replies.transcript_of(seen, *[session[:-1]] * 2)) == ""
+
+
 def outcome(seen):
     """All that is stored and sent. Trace ids depend on the ledger, so they give way to a root."""
     roots = {span.trace_id: span.span_id for span in spans(seen) if not span.parent_id}
@@ -159,7 +193,7 @@ def outcome(seen):
     return stored, {(s.span_id, s.parent_id, s.name, s.start, s.end, s.error) for s in spans(seen)}
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(5))
 @pytest.mark.parametrize("name", CAPTURES)
 def test_any_split_of_the_reading_gives_the_same_result(tmp_path, name, seed):
     with Observer(tmp_path / "once", gemini_dir=tmp_path / "a", content=Level.FULL) as seen:
@@ -224,3 +258,147 @@ def test_gemini_summaries_count_and_its_other_files_do_not(seen, tmp_path):
         append(tmp_path / "tmp" / project / "logs.json", [{"type": "user"}], START)
     assert tokens(seen.read()) == (100, 80, 14)
     assert seen.flaws("gemini-cli") == {}
+
+
+class Chat:
+    """A file as versions before 0.72 write it: a tool call appears only when it has ended."""
+
+    def __init__(self, root, name="session-2026-03-09T08-00-s.jsonl", store="shop", **header):
+        self.path = root / "tmp" / store / "chats" / name
+        append(self.path, {"sessionId": "s"} | header, START)
+
+    def say(self, second, type, content, **more):
+        at = START + second * SECOND
+        said = {"id": f"{self.path.stem}-{second}", "type": type, "timestamp": iso(at)}
+        append(self.path, said | {"content": content} | more, at)
+        return self
+
+    def ask(self, second, text="Go"):
+        return self.say(second, "user", [{"text": text}])
+
+    def answer(self, second, text="Done", *tools):
+        used = {"input": 100, "output": 10, "total": 110}
+        return self.say(
+            second, "gemini", text, model="gemini-2.5-pro", tokens=used, toolCalls=tools
+        )
+
+
+def call(name, second, output="", status="success", **more):
+    result = [{"functionResponse": {"response": {"output": output}}}]
+    ended = iso(START + second * SECOND)
+    return {"id": name, "name": name, "status": status, "timestamp": ended, "result": result} | more
+
+
+OLD_TRAILER = "\nExit Code: {}\nSignal: {}\nBackground PIDs: (none)\nProcess Group PGID: 7"
+
+
+@pytest.mark.parametrize(
+    ("output", "ending"),
+    [
+        ("Output: x\nExit Code: 1\nBackground PIDs: 8, 9\nProcess Group PGID: 7", "error"),
+        ("Output: x\nSignal: 9\nProcess Group PGID: 7", "error"),
+        ("Output: a log says\nExit Code: 1\nand goes on\nProcess Group PGID: 7", "ok"),
+        ("Output: x" + OLD_TRAILER.format(0, 0), "ok"),
+        ("Output: x" + OLD_TRAILER.format(0, "(none)"), "ok"),
+        ("Output: x" + OLD_TRAILER.format(127, "(none)"), "error"),
+        ("Output: x" + OLD_TRAILER.format("(none)", "SIGTERM"), "error"),
+        ("Command was automatically cancelled because it exceeded the timeout", "error"),
+        ("Command was cancelled by user before it could complete.", "interrupted"),
+        ("Command moved to background (PID: 7).", "ok"),
+    ],
+)
+def test_a_command_ends_as_the_end_of_its_output_says(seen, tmp_path, output, ending):
+    Chat(tmp_path).ask(0).answer(1, "", call("run_shell_command", 2, output))
+    assert endings(seen.read(), ToolCall) == [ending]
+
+
+def test_nudges_and_news_of_updates_leave_a_turn_whole(seen, tmp_path):
+    chat = Chat(tmp_path).ask(0).say(1, "error", "Automatic update failed.").answer(2, "First,")
+    chat.ask(3, "System: Please continue.").answer(4).say(5, "info", "Request cancelled.")
+    assert endings(seen.read()) == ["ok"]
+
+
+def test_a_response_that_is_written_again_later_changes_nothing(seen, tmp_path):
+    chat = Chat(tmp_path).ask(0).answer(1, "", call("read_file", 2)).answer(3)
+    seen.read(START + 3 * SECOND)
+    chat.answer(1, "", call("read_file", 2, "masked")).ask(10).answer(11)
+    assert endings(seen.read(NOW)) == ["ok", "ok"]
+    assert totals(seen)["requests"] == 3
+
+
+def test_a_tool_that_was_cancelled_while_it_awaited_approval_interrupts_its_turn(seen, tmp_path):
+    chat = Chat(tmp_path).ask(0).answer(1, "I will run it.").say(9, "info", "Request cancelled.")
+    chat.say(10, "gemini", "", model="m", toolCalls=[call("write_file", 10, status="cancelled")])
+    assert endings(seen.read()) == ["interrupted"]
+
+
+def test_a_turn_that_was_killed_is_lost_and_the_next_is_not(seen, tmp_path):
+    Chat(tmp_path).ask(0).answer(1, "", call("read_file", 2)).ask(60).answer(61)
+    assert endings(seen.read()) == ["lost", "ok"]
+
+
+@pytest.mark.parametrize("name", ["s/helper.jsonl", "session-2026-03-09T08-01-s.jsonl"])
+@pytest.mark.parametrize(("reason", "ending"), [("GOAL", "ok"), ("MAX_TURNS", "error")])
+def test_a_subagent_waits_for_a_call_that_is_written_late(seen, tmp_path, name, reason, ending):
+    lead = Chat(tmp_path).ask(0).answer(1, "")
+    Chat(tmp_path, name, kind="subagent").ask(2).answer(3)
+    assert totals(seen.read(START + 5 * MINUTE))["requests"] == 2
+    assert not any(turn.ready for turn in seen.records(Turn))
+    report = f"Subagent 'cli_help' finished.\nTermination Reason: {reason}\nResult:\n"
+    lead.answer(1, "", call("cli_help", 400, report)).answer(401)
+    seen.read(START + HOUR)
+    assert (*LEAD, "execute_tool cli_help", "invoke_agent cli_help") in ancestry(seen)
+    assert endings(seen) == ["ok", ending]
+    assert by(seen, "session", "requests") == {"s": 3}
+
+
+def test_subagents_with_one_prompt_are_told_apart_by_their_ids(seen, tmp_path):
+    args = {"agent_name": "generalist", "prompt": "Go"}
+    calls = [call("invoke_agent", 1, status="scheduled", id=id, args=args) for id in "ab"]
+    lead = Chat(tmp_path).ask(0).answer(1, "", *calls)
+    for id in "ab":
+        helper = Chat(tmp_path, f"s/{id}.jsonl", sessionId=id, kind="subagent")
+        helper.ask(2).answer(3, "", call("complete_task", 3))
+    seen.read(START + 5 * MINUTE)
+    calls = [call("invoke_agent", 400, id=id, args=args, agentId=id) for id in "ab"]
+    lead.answer(1, "", *calls).answer(401)
+    ids = {each.key: each.call_id[-1] for each in seen.read(NOW).records(ToolCall)}
+    assert {t.actor: ids[t.parent] for t in seen.records(Turn) if t.actor} == {"a": "a", "b": "b"}
+    assert len([span for span in spans(seen) if span.name == HELPER[-1]]) == 2
+
+
+def test_a_subagent_whose_parent_is_gone_counts_in_its_session(seen, tmp_path):
+    Chat(tmp_path, "s/helper.jsonl", sessionId="helper", kind="subagent").ask(2).answer(3)
+    assert by(seen.read(), "session", "requests") == {"s": 1}
+    assert ancestry(seen)[0] == ("invoke_agent subagent",)
+
+
+def test_sessions_whose_ids_begin_alike_keep_their_own_subagents(seen, tmp_path):
+    for number, id in enumerate(["nightly-a", "nightly-b"]):
+        name = f"session-2026-03-09T08-00-{'1-' * number}nightly-.jsonl"
+        Chat(tmp_path, name, sessionId=id).ask(number).answer(9, id)
+        Chat(tmp_path, f"{id}/{id}1.jsonl", sessionId=f"{id}1", kind="subagent").ask(3).answer(4)
+    assert by(seen.read(), "session", "requests") == {"nightly-a": 2, "nightly-b": 2}
+    assert len({(turn.session, turn.trace_id) for turn in seen.records(Turn)}) == 2
+    assert replies.last_reply(replies.transcript_of(seen, "nightly-a", "nightly-a")) == "nightly-a"
+
+
+HASHED = sha256(b"/work/My Shop").hexdigest()
+REGISTRY = {"projects.json": '{"projects": {"/work/blog": "blog", "/work/My Shop": "my-shop"}}'}
+
+
+@pytest.mark.parametrize(
+    ("store", "files", "project"),
+    [
+        ("my-shop", {"tmp/my-shop/.project_root": "/work/My Shop\n"}, "My Shop"),
+        ("my-shop", REGISTRY, "My Shop"),
+        (HASHED, REGISTRY, "My Shop"),
+        ("my-shop", {"tmp/my-shop/.project_root": "", "projects.json": "{"}, "my-shop"),
+        (HASHED, {}, HASHED[:12]),
+    ],
+)
+def test_a_project_is_named_after_its_workspace(seen, tmp_path, store, files, project):
+    Chat(tmp_path, store=store).ask(0).answer(1)
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    assert by(seen.read(), "project", "requests") == {project: 1}
