@@ -15,7 +15,7 @@ from fleetglass.records.content import Level
 from fleetglass.records.work import ReviewNote
 from fleetglass.settings import load
 from fleetglass.signals import cleaning
-from fleetglass.signals.redaction import SECRETS, redact
+from fleetglass.signals.redaction import RULES, names, redact
 from fleetglass.sources.documents import UNREADABLE
 from fleetglass.sources.pipe_jobs import read_job
 from fleetglass.sources.schedule import is_cron
@@ -125,7 +125,7 @@ def test_any_model_on_any_day_has_rates_or_none(extra, model, band, day):
         assert all(0 <= rate < 10**6 for rates in day_rates(name, band, day) for rate in rates)
 
 
-CLUES = [clue for secret in SECRETS.values() for clue in secret.clues]
+CLUES = [min(rule.clues) for rule in RULES] + sorted(names.CLUES)
 PIECES = [*CLUES, *map(str.upper, CLUES), *"\n\r\0\x1b\"'\\:=@ \ud83dİ", "word", "aB3dE6gH9jK2mN5p"]
 PIECES += ["-----BEGIN PRIVATE KEY-----", "--", "aB3+" * 16]
 TEXTS = st.lists(st.sampled_from(PIECES), max_size=12).map("".join)
@@ -147,7 +147,7 @@ def test_a_key_is_masked_whatever_the_lines_around_it(before, after):
 @given(TEXTS)
 def test_a_line_is_cleaned_alike_alone_and_among_many(text):
     alone, among = ReviewNote("a", "", text), ReviewNote("a", "", text)
-    others = [ReviewNote("b", "", str(number)) for number in range(cleaning.MANY)]
+    others = [ReviewNote("b", "", str(number)) for number in range(100)]
     cleaning.clean([alone], Level.LOGS)
     cleaning.clean([*others, among], Level.LOGS)
     assert alone == among

@@ -8,7 +8,6 @@ import pytest
 
 from fleetglass.records.clock import wall_clock
 from fleetglass.records.coding import ToolCall
-from fleetglass.signals.cleaning import MANY
 from tests import receivers
 from tests.delivery.machine import Machine
 from tests.fleets import Observer
@@ -52,7 +51,7 @@ def test_a_secret_in_a_prompt_a_command_a_result_and_a_run_log_goes_nowhere(tmp_
         assert {word for word in words if word.encode() in place} == VISIBLE[level]
 
 
-@pytest.mark.parametrize("others", [0, 2 * MANY])
+@pytest.mark.parametrize("others", [0, 100])
 @pytest.mark.parametrize("command", [f"echo {SECRET}", "cat <<END\n" + "aB3d" * 16 + "\nEND"])
 def test_a_command_is_redacted_alone_or_among_many(tmp_path, others, command):
     lead = Transcript(tmp_path).use("secret", command=command)

@@ -25,6 +25,18 @@ CASES = {
         *("token:", "token='", 'password="\\', "key --a-", "key --", "\x1b[", "\x1b]", "a\n"),
         *("cookie| ", "cookie:| ", 'cookie:|="', "bearer| ", "password| ", "token:| ", "key --|a"),
         "cookie: bearer| ",
+        *("password=", "password=a(", "pass:[", "<password>", "value:a ", "name: token, a: "),
+        *(
+            "curl ",
+            'curl "',
+            "mysql -p",
+            "secret set ",
+            "-u a:b ",
+            "htpasswd -b ",
+            "echo a ",
+            "<<<",
+        ),
+        *("mysql| -a", "password|\\", "password=|\\", "password: |a ", "$1$a", "@tcp(", "key"),
     ],
     "diagnose(run, text, ())": [
         *("invalid", "no ", "unable to ", "credentials ", ": 1: ", ": 1: |a", "mcp server", "fail"),

@@ -1,92 +1,104 @@
+import json
 import re
+import shlex
 
 import msgspec
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fleetglass.records.content import Level
-from fleetglass.signals import translate
-from fleetglass.signals.redaction import MASK, SECRETS, redact
+from fleetglass.signals import redaction, translate
+from fleetglass.signals.redaction import MASK, RULES, redact
 from tests.fleets import Fleet, Observer, framed, row
-
-# Built from parts, so that no secret scanner takes this file for a leak.
-RANDOM = "aB3dE6gH9jK2mN5p"
-BEGIN, END = (f"-----{edge} RSA PRIVATE KEY-----" for edge in ("BEGIN", "END"))
-
-# What lies between « and » is the secret.
-EXAMPLES = {
-    "private key": [f"{BEGIN}«\\n{RANDOM}\\nab==\\n»{END}"],
-    "line of a key": [f"before\n«{RANDOM * 4}»\nafter"],
-    "vendor token": [f"using «{p}{RANDOM}»." for p in ("sk-ant-", "ghp_", "xoxb-", "AIza", "hf_")],
-    "AWS key id": [f"id «AKIA{RANDOM.upper()}» refused"],
-    "JSON web token": [f"got «eyJ{RANDOM}.{RANDOM}.{RANDOM}» back"],
-    "webhook": [f"https://hooks.slack.com/services/«T0/B0/{RANDOM}» ok"],
-    "password in a URL": ["postgres://me:«p@ss»@db/main", "redis://:«hunter»@db"],
-    "signed URL": ["https://s3/x?X-Amz-Signature=«abc»&part=1"],
-    "header": [
-        "-H 'Authorization: Basic «dTpw»' url",
-        '{"cookie": "«a=b; c=»", "n": "x"}',
-        'Cookie: «a="b"; c="d"»\nnext',
-    ],
-    "bearer token": [f"sent bearer «{RANDOM}» twice"],
-    "curl user": ["curl -u me:«hunter» url"],
-    "password": [
-        "PGPASSWORD=«hunter» psql",
-        '{"password": «"two \\" words"», "n": 1}',
-        'password=«"cut off»\nnext',
-    ],
-    "password flag": ["login --db-password «hunter» --verbose"],
-    "assigned key": ["export API_KEY=«hunter» DEBUG=1", "client_secret = «'a b'»"],
-    "named key": [f"x-api-key: «{RANDOM}»", f"OPENAI_KEY: «{RANDOM}»", "run --token «abc123» now"],
-}
-CASES = [(name, example) for name, examples in EXAMPLES.items() for example in examples]
-
-
-def plain(example):
-    return re.sub("[«»]", "", example)
-
-
-def test_each_pattern_has_an_example():
-    assert EXAMPLES.keys() == SECRETS.keys()
-
-
-@pytest.mark.parametrize(("name", "example"), CASES)
-def test_a_secret_is_masked_and_nothing_else(name, example):
-    assert SECRETS[name].pattern.search(plain(example))
-    assert redact(plain(example)) == re.sub("«.*»", MASK, example)
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "ExpiredToken: The token has expired",
-        "max_tokens=4096 input_tokens: 1234567",
-        "12 passed, bypass=true, first pass: done",
-        "task-runner-with-a-long-name-2 uses sk-learn",
-        "https://example.com:8443/a@b?page=2",
-        "commit " + "0123456789abcdef" * 4,
-        "0123456789abcdef" * 4,
-        "sort -u a:b\tthe bearer of bad news",
-        "Password:\nnext line",
-        "日本語 café 🙂",
-    ],
+from tests.signals.secret_forms import (
+    BEGIN,
+    END,
+    EVERY_FORM,
+    EVERY_HARMLESS,
+    QUOTED_VALUES,
+    RANDOM,
+    SHAPES,
+    VALUES,
 )
+
+
+def in_a_log(text):
+    return f"12:00:01 INFO request body={json.dumps(text)} status=200"
+
+
+@pytest.mark.parametrize("form", EVERY_FORM)
+def test_a_secret_is_masked_and_nothing_else(form):
+    masked = form.replace("§", MASK)
+    for value in VALUES + QUOTED_VALUES * bool(re.search(r"""(["'])§\1""", form)):
+        assert redact(form.replace("§", value)) == masked
+    for value in VALUES:
+        assert redact(in_a_log(form.replace("§", value))) == in_a_log(masked)
+    assert redact(masked) == masked
+    for quoted in (shlex.quote, repr):
+        assert "hunter" not in redact(f"sh -c {quoted(form.replace('§', 'hunter'))}")
+
+
+@pytest.mark.parametrize("example", SHAPES, ids=lambda example: example[:40])
+def test_a_particular_secret_is_masked_and_nothing_else(example):
+    assert redact(re.sub("[«»]", "", example)) == re.sub("«.*?»", MASK, example)
+
+
+@pytest.mark.parametrize("text", EVERY_HARMLESS)
 def test_harmless_text_is_left_alone(text):
     assert redact(text) == text
+    assert redact(in_a_log(text)) == in_a_log(text)
+
+
+def test_each_rule_finds_a_secret_in_the_tables():
+    examples = [form.replace("§", "hunter") for form in EVERY_FORM]
+    examples += [re.sub("[«»]", "", example) for example in SHAPES]
+
+    def finds_one(rule):
+        clues = re.compile("|".join(map(re.escape, rule.clues)), re.IGNORECASE)
+        hits = ((text, hit.start()) for text in examples for hit in clues.finditer(text))
+        return any(start < end for hit in hits for start, end in rule.find(*hit))
+
+    assert [min(rule.clues) for rule in RULES if not finds_one(rule)] == []
+
+
+def test_json_inside_json_inside_a_log_stays_json():
+    def nested(secret):
+        return json.dumps({"message": json.dumps({"body": json.dumps({"token": secret, "n": 1})})})
+
+    assert redact(nested('a "b" c')) == nested(MASK)
+
+
+def test_a_key_that_is_a_setting_s_value_is_masked_to_its_end():
+    masked = redact(f"private_key: {BEGIN}\n{RANDOM}\nab==\n{END}")
+    assert RANDOM not in masked
+    assert "ab==" not in masked
 
 
 def test_colour_codes_do_not_hide_a_secret():
     assert redact(f"ghp_\x1b[1m{RANDOM}\x1b[0m") == MASK
 
 
-FRAGMENTS = [part for _, example in CASES for part in re.split("[«»]", example)]
-FRAGMENTS += ["\n", "\r\n", "\x1b]", "\x1b[", '"', "\\", "\udc80", "Proc-Type:"]
+def test_letters_that_grow_in_lower_case_do_not_move_a_mask():
+    assert redact("İİİ 🙂 PASS=hunter") == f"İİİ 🙂 PASS={MASK}"
 
 
-@given(st.lists(st.sampled_from(FRAGMENTS) | st.just("\n") | st.text(max_size=3)).map("".join))
-def test_the_result_is_utf8_with_as_many_lines(text):
-    assert redact(text).encode().count(b"\n") == text.count("\n")
+def test_after_the_exact_passes_a_line_is_masked_whole(monkeypatch):
+    monkeypatch.setattr(redaction, "EXACT_PASSES", 0)
+    assert redact("one\nrun PASS=a1 PWD=b2 now\nthree") == f"one\n{MASK}\nthree"
+
+
+FRAGMENTS = [part for example in (*EVERY_FORM, *SHAPES) for part in re.split("[«§»]", example)]
+ODD = ["\n", "\r\n", "\x1b]", "\x1b[", *"\"'\\ =:@[]", "\udc80", "Proc-Type:", MASK, *VALUES]
+PIECES = st.sampled_from(FRAGMENTS + EVERY_HARMLESS) | st.sampled_from(ODD) | st.text(max_size=3)
+
+
+@settings(derandomize=True, max_examples=500, deadline=None)
+@given(st.lists(PIECES).map("".join))
+def test_the_result_is_utf8_with_as_many_lines_and_is_final(text):
+    once = redact(text)
+    assert once.encode().count(b"\n") == text.count("\n")
+    assert redact(once) == once
 
 
 @pytest.fixture
