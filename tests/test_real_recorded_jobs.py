@@ -7,15 +7,19 @@ import subprocess
 from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path
+from threading import Event
 
 import pytest
 
+from fleetglass.actions.clients import Command
+from fleetglass.actions.headless import Headless
 from fleetglass.records.clock import MINUTE, wall_clock
 from fleetglass.records.coding import ModelCall, Turn
+from fleetglass.records.content import Level
 from tests import mock_anthropic
 from tests.fleets import Observer
 from tests.mock_gemini import gemini_api
-from tests.mock_openai import responses_api
+from tests.mock_openai import REFUSAL, responses_api
 from tests.programs import FLEETGLASS, eventually, fleetglass, need
 
 CODEX = "codex exec --skip-git-repo-check"
@@ -212,8 +216,26 @@ def test_a_result_counts_once_however_often_it_is_shown(machine):
     assert [(call.job, call.usage) for call in machine.calls()] == [("j", CLAUDE_USAGE)]
 
 
+@pytest.mark.parametrize("redirection", [">", ">>"])
+def test_a_result_that_goes_to_a_file_is_counted(machine, redirection):
+    machine.run(in_a_script(f"{UNSAVED} json > out.json"))
+    machine.run(in_a_script(f"{UNSAVED} json {redirection} out.json; rm out.json"), job="j")
+    assert [(call.job, call.usage) for call in machine.calls()] == [("j", CLAUDE_USAGE)]
+
+
+def test_an_ephemeral_fork_costs_only_what_it_adds(machine):
+    machine.run(START["codex"])
+    [parent] = machine.seen.read(wall_clock()).records(ModelCall)
+    machine.run(f"{CODEX} --ephemeral --json fork {parent.session} again", job="j")
+    assert machine.jobs() == ["", "j"]
+    served = [each["usage"]["output_tokens"] for each in machine.openai.served]
+    assert [call.usage[1] for call in machine.calls()] == served
+
+
 def test_codexs_printed_usage_is_counted_without_a_rollout(machine):
-    machine.run(f"{CODEX} --ephemeral --json -m gpt-5.5 -C docs hello", job="j")
+    subprocess.run(["git", "init", "-q"], cwd=machine.folder / "docs", env=machine.env, check=True)
+    (machine.folder / "docs/guide").mkdir()
+    machine.run(f"{CODEX} --ephemeral --json -m gpt-5.5 -C docs/guide hello", job="j")
     [call], [served] = machine.calls(), machine.openai.served
     sent, output = served["usage"]["input_tokens"], served["usage"]["output_tokens"]
     assert (machine.jobs(), call.model, call.project) == (["j"], "gpt-5.5", "docs")
@@ -239,3 +261,47 @@ def test_printed_cost_is_not_added_to_a_transcripts(machine, client):
     machine.run(f"{START[client]} {as_json}", job="j")
     assert machine.jobs() == ["j"]
     assert not machine.calls()[0].basis
+
+
+PROMPT = "Mend the zebra\nERROR: zebra down\n\nuser\nzebra"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        f"claude --bare --append-system-prompt 'Like zebras' -p '{PROMPT}'",
+        f"{CODEX} --color always '{PROMPT}'",
+        in_a_script(f'{CODEX} "$(cat prompt.md)" 2>&1'),
+        in_a_script(f"cat prompt.md | {CODEX} 'Read zebra logs'"),
+        f"gemini -m gemini-2.5-flash -o stream-json -p '{PROMPT}'",
+        shlex.join(["bash", "-xc", f"claude --bare -p '{PROMPT}'"]),
+    ],
+)
+def test_a_prompt_reaches_neither_the_spool_nor_the_ledger(machine, command):
+    (machine.folder / "prompt.md").write_text(PROMPT)
+    machine.run(command, job="j")
+    spooled = b"".join(path.read_bytes() for path in (machine.home / "state/spool/runs").iterdir())
+    assert b"Done." in spooled
+    assert b"zebra" not in spooled
+    assert machine.jobs() == ["j"]
+    assert "zebra" not in repr(machine.seen.changes())
+
+
+def test_at_the_full_level_a_prompt_is_kept_and_is_always_passed_on(machine):
+    assert "zebra" in machine.run(in_a_script(f"{CODEX} zebra 2>&1"), job="hidden")
+    machine.seen.read(wall_clock())
+    machine.env["FLEETGLASS_CONTENT"] = "full"
+    machine.run(f"{CODEX} zebra", job="kept")
+    seen = machine.seen.restart(content=Level.FULL).read(wall_clock())
+    assert [run.job for run in seen.runs if "zebra" in run.command] == ["kept"]
+    assert [line.job for line in seen.lines if "zebra" in line.text] == ["kept"]
+
+
+def test_why_a_pipes_step_failed_holds_no_prompt(machine, monkeypatch):
+    for name, value in machine.env.items():
+        monkeypatch.setenv(name, value)
+    machine.openai.script["zebra"] = [REFUSAL]
+    step = Headless(machine.seen.settings, Command((*CODEX.split(), "-")), Event())
+    failure = step.run(PROMPT, machine.folder, timeout=100).failure
+    assert "The mock refuses this." in failure
+    assert "zebra" not in failure

@@ -26,6 +26,8 @@ class ClientWatch:
         self._ended = Event()
         self._thread: Thread | None = None
         self._has_clients = False
+        # Those of the latest clients, which hold their prompts.
+        self.arguments: list[str] = []
 
     def start(self, leader: int) -> None:
         self._thread = Thread(target=self._watch, args=[leader], daemon=True)
@@ -51,7 +53,9 @@ class ClientWatch:
 
             tracker, ended = Tracker(self._path, leader, self._began), False
             while True:
-                self._has_clients |= tracker.find_clients()
+                if running := tracker.find_clients():
+                    self._has_clients = True
+                    self.arguments = [word for each in running for word in each.arguments]
                 if self._has_clients:
                     tracker.follow_clients(self._take_output(), last=ended)
                 if ended:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from fleetglass.actions.client_output import MAX_OUTPUT_BYTES
 from fleetglass.actions.clients import Command, environment
 from fleetglass.actions.drop import drop
+from fleetglass.actions.echo_filter import EchoFilter
 from fleetglass.actions.process import EXIT_TIMEOUT, Channel, Child, exit_code_of
 from fleetglass.actions.tether import tethered
 from fleetglass.errors import explain
@@ -66,6 +67,8 @@ class Headless:
     ) -> Result:
         """`progress` is called, from another thread, when `output` has grown."""
         self._launch(self._command.session)
+        # Why it failed is stored at the level of logs, and `codex exec` echoes its prompt there.
+        self._echoes = EchoFilter(lambda: prompt)
         variables = environment(self._settings)
         if (caller := self._caller) and caller.trace_id:
             variables["TRACEPARENT"] = f"00-{caller.trace_id.hex()}-{caller.span_id.hex()}-01"
@@ -90,6 +93,7 @@ class Headless:
                 channel.finish()
             watching.join()
         self.output.end()
+        self._complaints += self._echoes.close()
         return self._result(code, timeout if child.timed_out else None)
 
     def _result(self, code: int, timeout: float | None) -> Result:
@@ -123,7 +127,7 @@ class Headless:
             self._launch(self.output.session)
 
     def _complain(self, chunk: bytes) -> None:
-        self._complaints += chunk
+        self._complaints += self._echoes.add(chunk)
         del self._complaints[:-COMPLAINT_BYTES]
 
     def _launch(self, session: str) -> None:

@@ -9,7 +9,7 @@ import select
 import shlex
 import signal
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from io import FileIO
 from pathlib import Path
@@ -20,10 +20,12 @@ from xxhash import xxh3_64_intdigest
 
 from fleetglass import settings
 from fleetglass.actions.client_watch import ClientWatch
+from fleetglass.actions.echo_filter import EchoFilter
 from fleetglass.actions.process import GRACE, Channel, Child, exit_code_of
 from fleetglass.errors import explain, printable
 from fleetglass.records.clock import SECOND, wall_clock
 from fleetglass.records.content import Level
+from fleetglass.records.prompts import without_prompts
 from fleetglass.records.spooled import FOLDER, End, Start
 from fleetglass.records.traceparent import caller_of
 
@@ -44,10 +46,12 @@ def record(job: str, command: Sequence[str], *, timeout: float | None, lock: boo
     config = _settings()
     trace_id, span_id = os.urandom(16).hex(), os.urandom(8).hex()
     keeps_text = config.content.allows(Level.LOGS)
+    keeps_prompts = config.content.allows(Level.FULL)
+    line = _text(shlex.join(command)) if keeps_text else ""
     start = Start(
         job=_text(job),
         at=wall_clock(),
-        command=_text(shlex.join(command)) if keeps_text else "",
+        command=line if keeps_prompts else without_prompts(line),
         span_id=span_id,
         caller=caller_of(os.environ.get("TRACEPARENT", "")).hex(),
     )
@@ -61,11 +65,14 @@ def record(job: str, command: Sequence[str], *, timeout: float | None, lock: boo
             settings.private_folder(stem.parent)
             held.enter_context(_publish(stem.with_suffix(".start"), start))
             recorded = True
-        if recorded and keeps_text:
-            relay.log = Log(stem.with_suffix(".log"))
         if recorded:
             guard = _or_warn("Its coding sessions may not be booked to it")
-            relay.clients = ClientWatch(stem.with_suffix(".clients"), start.at, guard)
+            clients = relay.clients = ClientWatch(stem.with_suffix(".clients"), start.at, guard)
+            if keeps_text:
+                prompts = (
+                    None if keeps_prompts else lambda: "\n".join([*command, *clients.arguments])
+                )
+                relay.log = Log(stem.with_suffix(".log"), prompts)
 
         if skipped:
             # The ledger's types take 5 ms to import, which a job that runs should not wait for.
@@ -152,7 +159,7 @@ class Relay:
 
     def _pass_output(self, stream: int, chunk: bytes) -> None:
         if self.log:
-            self.log.add(chunk)
+            self.log.add(stream, chunk)
         if self.clients:
             self.clients.hear(stream, chunk)
         try:
@@ -188,7 +195,9 @@ class Relay:
 class Log:
     """A run's output: its start as it comes and, when it has ended, its last part."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, prompts: Callable[[], str] | None) -> None:
+        """With `prompts`, which gives what is known of them, prompts are left out."""
+        self._filters = {each: EchoFilter(prompts) for each in (STDOUT, STDERR)} if prompts else {}
         self._file: FileIO | None = None
         self._turn = Lock()
         self._room = HEAD_BYTES
@@ -198,20 +207,14 @@ class Log:
         with _or_warn("Its output is not recorded"):
             self._file = _open_private(path, "xb")
 
-    def add(self, chunk: bytes) -> None:
+    def add(self, stream: int, chunk: bytes) -> None:
         with self._turn:
-            if len(chunk) <= self._room:
-                self._room -= len(chunk)
-                self._append(chunk)
-                return
-            whole_lines = chunk.rfind(b"\n", 0, self._room) + 1
-            self._room = 0
-            self._append(chunk[:whole_lines])
-            self._tail += chunk[whole_lines:]
-            self._leave_out(len(self._tail) - TAIL_BYTES)
+            self._keep(self._filters[stream].add(chunk) if self._filters else chunk)
 
     def close(self) -> None:
         with self._turn:
+            for each in self._filters.values():
+                self._keep(each.close())
             if self._left_out:
                 # Half a secret would get past redaction, so the last part starts with a line.
                 self._leave_out(self._tail.find(b"\n", 0, -1) + 1)
@@ -221,6 +224,17 @@ class Log:
             if self._file:
                 self._file.close()
                 self._file = None
+
+    def _keep(self, chunk: bytes) -> None:
+        if len(chunk) <= self._room:
+            self._room -= len(chunk)
+            self._append(chunk)
+            return
+        whole_lines = chunk.rfind(b"\n", 0, self._room) + 1
+        self._room = 0
+        self._append(chunk[:whole_lines])
+        self._tail += chunk[whole_lines:]
+        self._leave_out(len(self._tail) - TAIL_BYTES)
 
     def _leave_out(self, count: int) -> None:
         if count > 0:

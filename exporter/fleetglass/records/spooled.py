@@ -54,6 +54,8 @@ class Spent(msgspec.Struct, tag="spent"):
     # A `Usage`, and the client's own price in billionths of a dollar.
     usage: tuple[int, int, int, int, int, int]
     stated: int | None = None
+    # The client's own folder, if it saves a transcript there.
+    saved_in: str = ""
 
 
 ClientEvent = Joined | Left | Spent

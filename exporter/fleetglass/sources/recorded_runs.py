@@ -11,13 +11,18 @@ from msgspec.structs import replace
 from fleetglass.records import spooled
 from fleetglass.records.base import identity
 from fleetglass.records.clock import SECOND, Millis
+from fleetglass.records.coding import Client
+from fleetglass.records.content import Level
 from fleetglass.records.kinds import AnyRecord
+from fleetglass.records.prompt_echoes import Echo, text_without_echoes, without_echoes
+from fleetglass.records.prompts import without_prompts
 from fleetglass.records.runs import LogLine, Outcome, Run, Running
 from fleetglass.sources import tail
 from fleetglass.sources.base import Batch, Changed, Source, Watch, combined
 from fleetglass.sources.documents import UNREADABLE, files_in, flaw, read_json, require_fit
 from fleetglass.sources.log_lines import pieces
 from fleetglass.sources.log_windows import last_text
+from fleetglass.sources.registry import source_class
 from fleetglass.sources.run_sessions import RunSessions
 from fleetglass.sources.spooled_values import (
     SPAN_ID_BYTES,
@@ -37,6 +42,7 @@ class Position(msgspec.Struct, array_like=True, frozen=True):
     number: int = 0
     # How much of the `.clients` file has been read.
     client_bytes: int = 0
+    echo: Echo = Echo.NOTHING
 
 
 class RecordedRuns(Source[Position]):
@@ -48,6 +54,10 @@ class RecordedRuns(Source[Position]):
     @property
     def folder(self) -> Path:
         return self.settings.spool / spooled.FOLDER
+
+    @property
+    def _keeps_prompts(self) -> bool:
+        return self.settings.content.allows(Level.FULL)
 
     def watches(self) -> list[Watch]:
         return [Watch(self.folder, SUFFIXES)]
@@ -92,7 +102,7 @@ class RecordedRuns(Source[Position]):
         finished = end is not None or not held
         position = self.memory.positions.get(name, Position())
         if (clients := path.with_suffix(".clients")).is_file():
-            sessions = RunSessions(clients, start, *ids)
+            sessions = RunSessions(clients, start, self._transcript_roots)
             notes = sessions.notes(position.client_bytes)
             notes += sessions.last_notes(end) if finished else []
             if notes:
@@ -104,6 +114,9 @@ class RecordedRuns(Source[Position]):
             return
         run = Run(identity(name), start.at, start.job, None, Outcome.FAILED, None, *ids, name)
         run.command, run.caller, run.lost = start.command, caller, not end
+        # An older recorder, or one with other settings, may have left prompts.
+        if not self._keeps_prompts:
+            run.command = without_prompts(run.command)
         if end:
             run.duration, run.exit_code = end.duration, end.exit_code
             run.outcome = Outcome.of_exit(end.exit_code)
@@ -124,18 +137,28 @@ class RecordedRuns(Source[Position]):
         at = max(start.at, modified_at(path.stat().st_mtime_ns)) if followed else start.at
         with path.open("rb") as file:
             for chunk, cursor in tail.read_lines(file, position.cursor, finished):
+                texts, echo = tail.decode(chunk), position.echo
+                if not self._keeps_prompts:
+                    texts, echo = without_echoes(texts, echo)
                 lines: list[AnyRecord] = [
                     LogLine(0, at, "", number, text, start.job, *ids)
-                    for number, text in enumerate(pieces(tail.decode(chunk)), position.number + 1)
+                    for number, text in enumerate(pieces(texts), position.number + 1)
                 ]
-                position = replace(position, cursor=cursor, number=position.number + len(lines))
+                number = position.number + len(lines)
+                position = replace(position, cursor=cursor, number=number, echo=echo)
                 yield Batch(lines, {path.stem: position})
+
+    def _transcript_roots(self) -> list[Path]:
+        # Each client's source has the client's name.
+        sources = (source_class(client)(self.settings, self.memory) for client in Client)
+        return [watch.folder for source in sources for watch in source.watches()]
 
     def _output_of(self, run: Run) -> str:
         if not (path := self.folder / f"{run.number}.log").is_file():
             return ""
         with path.open("rb") as file:
-            return "\n".join(last_text(file))
+            text = "\n".join(last_text(file))
+        return text if self._keeps_prompts else text_without_echoes(text)
 
 
 def _start(path: Path) -> spooled.Start:

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from fleetglass.records.clock import HOUR, RETENTION, SECOND, Millis
 from fleetglass.records.content import Level
+from fleetglass.records.prompt_echoes import Echo, without_echoes
 from fleetglass.records.runs import LogFile
 from fleetglass.sources import tail
 from fleetglass.sources.agents_directory import state_root
@@ -35,6 +36,7 @@ class Position(msgspec.Struct, array_like=True, frozen=True):
     # With no `lines` counted, it is a place in an archive, and the log itself starts afresh.
     cursor: tail.Cursor = tail.Cursor()
     context: Context = msgspec.field(default_factory=Context)
+    echo: Echo = Echo.NOTHING
 
 
 Reading = Generator[Batch[Position], None, Position]
@@ -157,10 +159,13 @@ class RunLogs(Source[Position]):
     ) -> Reading:
         size, modified = os.fstat(file.fileno()).st_size, modified_at(position.modified_ns)
         for chunk, cursor in tail.read_lines(file, position.cursor, finished):
+            lines, echo = tail.decode(chunk), position.echo
+            if not self.settings.content.allows(Level.FULL):
+                lines, echo = without_echoes(lines, echo)
             records, context = position.context.parse(
-                tail.decode(chunk), path.name, self.memory.machine, modified, now
+                lines, path.name, self.memory.machine, modified, now
             )
-            position = replace(position, cursor=cursor, context=context)
+            position = replace(position, cursor=cursor, context=context, echo=echo)
             yield Batch(
                 records, {path.name: position}, progress=min(cursor.offset / (size or 1), 1)
             )

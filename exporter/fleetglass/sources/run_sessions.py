@@ -1,5 +1,6 @@
 """The coding sessions of a recorded run, as the notes that book them to its job and trace."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import msgspec
@@ -25,8 +26,10 @@ _EVENT = msgspec.json.Decoder(ClientEvent)
 
 
 class RunSessions:
-    def __init__(self, path: Path, start: Start, trace_id: bytes, span_id: bytes) -> None:
-        self._start, self._trace_id, self._span_id = start, trace_id, span_id
+    def __init__(self, path: Path, start: Start, roots: Callable[[], list[Path]]) -> None:
+        """`roots` gives the folders whose transcripts are read."""
+        self._start, self._roots = start, roots
+        self._trace_id, self._span_id = bytes.fromhex(path.stem), bytes.fromhex(start.span_id)
         stat = path.stat()
         require_fit(stat, MAX_FILE_BYTES)
         self._touched = modified_at(stat.st_mtime_ns)
@@ -62,6 +65,9 @@ class RunSessions:
             usage=event.usage,
             stated=event.stated,
         )
+        # A transcript knows better where its session began.
+        if event.saved_in and any(root.parent == Path(event.saved_in) for root in self._roots()):
+            return [report]
         return [workplace(event.session, event.at, project, event.folder), report]
 
     def _launch(self, event: Joined | Left) -> Launch:

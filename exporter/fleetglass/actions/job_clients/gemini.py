@@ -78,7 +78,7 @@ class GeminiSessions:
         return growth
 
     def _transcripts(self) -> list[os.DirEntry[str]]:
-        home, folder = self._gemini.home("GEMINI_CLI_HOME", "") / ".gemini", self._gemini.folder
+        home, folder = self._gemini.home, self._gemini.folder
         # Older versions keep no registry.
         name = sha256(os.fsencode(folder)).hexdigest()
         with suppress(*UNREADABLE):

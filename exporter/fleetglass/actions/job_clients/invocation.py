@@ -1,5 +1,6 @@
 """The starts of clients within a job."""
 
+import os
 from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -14,6 +15,13 @@ from fleetglass.records.traceparent import caller_of
 
 # A script may print a client's account after others have run. So many are remembered for that.
 MAX_ENDED = 1000
+STDOUT = 1
+
+_HOMES = {
+    Client.CLAUDE_CODE: ("CLAUDE_CONFIG_DIR", ".claude"),
+    Client.CODEX: ("CODEX_HOME", ".codex"),
+    Client.GEMINI_CLI: ("GEMINI_CLI_HOME", ".gemini"),
+}
 
 
 @dataclass(eq=False)
@@ -32,16 +40,28 @@ class Invocation:
     sessions: set[str] = field(default_factory=set)
     # When it was found to have ended.
     until: Millis | None = None
+    # Where its JSON goes to a file: the path, and how much of the file was there before.
+    redirection: tuple[str, int] | None = None
 
     @property
     def prints_json(self) -> bool:
         formats = " ".join(self.values("-o", "--output-format"))
         return self.has("--json", "--experimental-json") or "json" in formats
 
-    def home(self, variable: str, default: str) -> Path:
-        """A folder that its environment names, or else one in its home folder."""
-        usual = Path(self.environment.get("HOME") or Path.home(), default)
-        return Path(self.folder, self.environment.get(variable) or usual)
+    @property
+    def workplace(self) -> Path:
+        chosen = self.values("-C", "--cd") if self.client is Client.CODEX else []
+        return Path(os.path.normpath(Path(self.folder, *chosen[-1:])))
+
+    @property
+    def home(self) -> Path:
+        """The client's own folder."""
+        variable, name = _HOMES[self.client]
+        chosen = self.environment.get(variable)
+        if chosen and self.client is not Client.GEMINI_CLI:
+            return Path(self.folder, chosen)
+        # Gemini CLI's variable stands in for the user's home folder.
+        return Path(self.folder, chosen or self.environment.get("HOME") or Path.home(), name)
 
     def has(self, *words: str) -> bool:
         return any(argument.partition("=")[0] in words for argument in self.arguments)
@@ -99,6 +119,16 @@ class Invocations:
             span_id = ""
         folder = found.process.cwd()
         invocation = Invocation(found.client, found.arguments, environment, folder, since, span_id)
+        if invocation.prints_json:
+            invocation.redirection = _redirection(found.process)
         self.running.append(invocation)
         self.latest_start = self._looked
         return invocation
+
+
+def _redirection(process: psutil.Process) -> tuple[str, int] | None:
+    with suppress(*UNAVAILABLE):
+        for file in process.open_files():
+            if file.fd == STDOUT:
+                return file.path, Path(file.path).stat().st_size
+    return None

@@ -14,6 +14,8 @@ from fleetglass.sources.documents import UNREADABLE
 from fleetglass.sources.transcripts.claude_code.schema import ApiUsage, ModelUsage
 from fleetglass.sources.transcripts.lines import excess, mended
 
+UNKNOWN_MODEL = "unknown"
+
 _CLUES = (b'"modelUsage"', b'"thread.started"', b'"turn.', b'"init"', b'"stats"')
 # JSON on one line, or indented over several. The last of those may be still to come.
 _DOCUMENT = re.compile(
@@ -68,7 +70,9 @@ class Printed:
             return self._begin(Client.CODEX, event["thread_id"])
         if kind in ("turn.completed", "turn.failed"):
             session = self._begun[Client.CODEX].popleft()
-            return Account(Client.CODEX, session, {"": (None, _codex_usage(event["usage"]))})
+            return Account(
+                Client.CODEX, session, {UNKNOWN_MODEL: (None, codex_usage(event["usage"]))}
+            )
         if kind == "init":
             return self._begin(Client.GEMINI_CLI, event["session_id"])
         if kind in ("result", None) and "stats" in event:
@@ -93,7 +97,7 @@ def _claude_account(result: Any) -> Account:
     )
 
 
-def _codex_usage(counts: Any) -> Usage:
+def codex_usage(counts: Any) -> Usage:
     """Its input includes what was cached, and its output includes reasoning."""
     cached, written = counts["cached_input_tokens"], counts.get("cache_write_input_tokens", 0)
     return _usage(

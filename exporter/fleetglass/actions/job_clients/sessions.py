@@ -22,7 +22,7 @@ class _Status(msgspec.Struct, rename="camel"):
 def claude_sessions(claude: Invocation) -> Iterator[str]:
     """It keeps a file named after its process id, which follows a resume, fork or `/clear`."""
     for process in claude.processes:
-        path = claude.home("CLAUDE_CONFIG_DIR", ".claude") / "sessions" / f"{process.pid}.json"
+        path = claude.home / "sessions" / f"{process.pid}.json"
         with suppress(*UNREADABLE):
             # A client that was killed leaves its file, and process ids are used again.
             if modified_at(path.stat().st_mtime_ns) >= claude.since - SECOND:

@@ -44,10 +44,9 @@ class Tracker:
             return SHORTEST_PAUSE
         return min(max(age / SECOND / PAUSES_IN_AGE, SHORTEST_PAUSE), LONGEST_PAUSE)
 
-    def find_clients(self) -> bool:
-        """Whether the job has any now."""
+    def find_clients(self) -> list[Invocation]:
         self._invocations.find()
-        return bool(self._invocations.running)
+        return self._invocations.running
 
     def follow_clients(self, output: Mapping[int, bytearray], last: bool) -> None:
         for invocation in self._invocations.running:
