@@ -6,7 +6,8 @@ from collections.abc import Callable
 # A longer line is judged by its beginning.
 MAX_HELD_BYTES = 1 << 20
 
-_CLUES = (
+# Each comes with its first byte, which is much quicker to look for.
+_CLUES = ((b"O", b"OpenAI Codex"), (b"+", b"+ "), (b"{", b'{"type":"message"'), (b"{", b'{"type":"user"'))
     b"OpenAI Codex",
     b"\n+ ",
     b"\n++ ",
@@ -49,10 +50,14 @@ class EchoFilter:
         return held and self._cleaned(held + b"\n").removesuffix(b"\n")
 
     def _cleaned(self, lines: bytes) -> bytes:
-        if not (lines and (self._echo or lines[:1] == b"+" or any(c in lines for c in _CLUES))):
+        if not (lines and (self._echo or _has_clue(lines))):
             return lines
         from fleetglass.records.prompt_echoes import Echo, without_echoes
 
         text = lines[:-1].decode(errors="surrogateescape").split("\n")
         kept, self._echo = without_echoes(text, Echo(self._echo), self._prompt())
         return "".join(f"{line}\n" for line in kept).encode(errors="surrogateescape")
+
+
+def _has_clue(lines: bytes) -> bool:
+    return any(byte in lines and clue in lines for byte, clue in _CLUES)
