@@ -7,13 +7,11 @@ from collections.abc import Callable
 MAX_HELD_BYTES = 1 << 20
 
 # Each comes with its first byte, which is much quicker to look for.
-_CLUES = ((b"O", b"OpenAI Codex"), (b"+", b"+ "), (b"{", b'{"type":"message"'), (b"{", b'{"type":"user"'))
-    b"OpenAI Codex",
-    b"\n+ ",
-    b"\n++ ",
-    b'"role":"user"',
-    b'"isReplay":true',
-    b"=== record-run ",
+_CLUES = (
+    (b"O", b"OpenAI Codex"),
+    (b"+", b"+ "),
+    (b"{", b'{"type":"message"'),
+    (b"{", b'{"type":"user"'),
 )
 # How a line that holds a prompt may begin.
 _SUSPECT = re.compile(rb"[O+{]")
