@@ -137,6 +137,7 @@ FORMS = {
         sshpass -p'§' scp a b:
         docker login -p §
         podman login -u me -p "§" example.com
+        ["docker", "login", "-p", "§"]
         az login --service-principal -u app -p § --tenant t
         helm registry login example.com -p §
         redis-cli -a §
@@ -157,7 +158,7 @@ FORMS = {
         dotnet nuget push a.nupkg -k §
         npm publish --otp §
         pdftotext -upw § a.pdf
-        some-tool -u me -p § sync
+        git pull && some-tool -u me -p § sync
     """),
     "user and password": table(r"""
         curl -su a:§ https://example.com
@@ -276,6 +277,8 @@ SHAPES = [
     f"root:$6$«salt${RANDOM * 2}»:19000",
     f"tls: «LS0tLS1CRUdJTiBSU0E{RANDOM}»",
     f"Authorization: «Acme» «{RANDOM}»",
+    "PASSWORD=«=hunter» ./run",
+    "redis-cli -a «-hun!ter» ping",
     "PASSWORD=«(hunter» ./run",
     "password = «SuperSecret»",
     "machine example.com login me password «value»",
@@ -362,6 +365,8 @@ HARMLESS = {
         TOKEN_URL=https://example.com/token
         password_min_length: 12
         SORT_KEY=name
+        time_to_first_token=0.53 auth=ok
+        GITHUB_TOKEN: present
         {"key": "colour", "value": "blue"}
         {"name": "PORT", "value": "5432"}, {"name": "PASSWORD", "valueFrom": "store"}
         author=me auth: none
@@ -380,6 +385,11 @@ HARMLESS = {
         journalctl -u nginx -p err
         sort -u a:b
         gh secret list
+        gh auth login -p ssh
+        pytest tests/login -k login -p no:cacheprovider
+        docker build --secret id=npm .
+        kubectl config set-credentials me
+        TOKEN= ./run
         git clone ssh://git@example.com/a/b.git
         grep -rn password src
         cat: /etc/passwd: Permission denied

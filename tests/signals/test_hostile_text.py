@@ -26,16 +26,8 @@ CASES = {
         *("cookie| ", "cookie:| ", 'cookie:|="', "bearer| ", "password| ", "token:| ", "key --|a"),
         "cookie: bearer| ",
         *("password=", "password=a(", "pass:[", "<password>", "value:a ", "name: token, a: "),
-        *(
-            "curl ",
-            'curl "',
-            "mysql -p",
-            "secret set ",
-            "-u a:b ",
-            "htpasswd -b ",
-            "echo a ",
-            "<<<",
-        ),
+        *("curl ", 'curl "', "mysql -p", "login ", "secret set ", "-u a:b ", "htpasswd -b "),
+        *("echo a ", "<<<"),
         *("mysql| -a", "password|\\", "password=|\\", "password: |a ", "$1$a", "@tcp(", "key"),
     ],
     "diagnose(run, text, ())": [

@@ -1,6 +1,8 @@
 import json
+import random
 import re
 import shlex
+import string
 
 import msgspec
 import pytest
@@ -48,6 +50,14 @@ def test_a_particular_secret_is_masked_and_nothing_else(example):
 def test_harmless_text_is_left_alone(text):
     assert redact(text) == text
     assert redact(in_a_log(text)) == in_a_log(text)
+
+
+@pytest.mark.parametrize("letters", [string.ascii_lowercase, string.ascii_letters + string.digits])
+def test_generated_passwords_are_masked_in_every_form(letters):
+    chance = random.Random(1)
+    for form in EVERY_FORM * 5:
+        value = "".join(chance.choices(letters, k=chance.randint(6, 40)))
+        assert redact(form.replace("§", value)) == form.replace("§", MASK)
 
 
 def test_each_rule_finds_a_secret_in_the_tables():

@@ -9,7 +9,7 @@ from fleetglass.signals.redaction.values import CLOSING_QUOTE, QUOTE, SCHEME, Va
 _TYPE = rf"(?:\??: ?[&\w.\[\]<>| ']{{1,40}}?| string|\[\d*\])(?= ?= ?{QUOTE})"
 _SIGN = (
     rf"(?:{CLOSING_QUOTE}\]?|\]|{_TYPE})?"
-    r"(?P<sign>%3D|[ \t]{0,40}+(?:=>|[:?]=|=(?!=|~ )|:(?!:))[ \t]{0,40}+)"
+    r"(?P<sign>%3D|[ \t]{0,40}+(?:=>|[:?]=|=(?!=|~ )|(?<=[A-Z])=(?==\w)|:(?!:))[ \t]{0,40}+)"
 )
 # Values that are more than one word or string: YAML's blocks, also inside JSON, and lists.
 _LONG_VALUES = (
@@ -29,6 +29,9 @@ def assigned(named: Named) -> Value | Span | None:
         if not text.startswith((":-", ":="), named.end):
             return None
         sign, position = ":-", named.end + len(":-")
+    elif sign == "= " and name.isupper():
+        # A shell's empty value.
+        return None
     elif sign[0] == ":" and _is_no_setting(named, position):
         return None
     if named.kind is Kind.DOUBTFUL and sign == "=" and name.isupper() and name.endswith("_KEY"):

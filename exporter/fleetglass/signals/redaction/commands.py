@@ -8,7 +8,9 @@ from fleetglass.signals.redaction.rules import Rule, Span, line_before, regex
 from fleetglass.signals.redaction.values import (
     CLOSING_QUOTE,
     GAP,
+    NO_OPTION,
     QUOTE,
+    Value,
     is_placeholder,
     is_prose,
     read_value,
@@ -32,22 +34,27 @@ def _secret_at(text: str, position: int, sign: str = "") -> Iterator[Span]:
     if not (value := read_value(text, position)):
         return
     if sign:
-        user, found, rest = value.text.partition(sign)
-        if not found and text.startswith(value.quote + sign, value.end):
-            # "user":"secret"
-            yield from _secret_at(text, value.end + len(value.quote + sign))
-        elif (
-            found and not value.quote and (own := read_value(text, value.start + len(user + sign)))
-        ):
-            if not is_placeholder(own.text, own.quote):
-                yield own.span(text)
-        elif rest and not is_placeholder(rest):
-            yield value.start + len(user + sign), value.span(text)[1]
-        elif found and not rest and sign == ":" and user != "pass" and not is_placeholder(user):
-            # With no password, the user is a key.
-            yield value.start, value.start + len(user)
+        yield from _second_of_pair(text, value, sign)
     elif not is_placeholder(value.text, value.quote) and not regex(_PORTS).fullmatch(value.text):
         yield value.span(text)
+
+
+def _second_of_pair(text: str, pair: Value, sign: str) -> Iterator[Span]:
+    user, found, rest = pair.text.partition(sign)
+    if not found:
+        # "user":"secret"
+        if text.startswith(pair.quote + sign, pair.end):
+            yield from _secret_at(text, pair.end + len(pair.quote + sign))
+        return
+    start = pair.start + len(user + sign)
+    # In user:"secret", the secret has quotes of its own.
+    second = Value(start, rest, pair.quote) if pair.quote else read_value(text, start)
+    if second and second.text:
+        if not is_placeholder(second.text, second.quote):
+            yield second.start, (pair if pair.quote else second).span(text)[1]
+    elif sign == ":" and user != "pass" and not is_placeholder(user):
+        # With no password, the user is a key.
+        yield pair.start, pair.start + len(user)
 
 
 def _in_command(pattern: str, sign: str, text: str, clue: int) -> Iterator[Span]:
@@ -81,9 +88,10 @@ def _login(text: str, clue: int) -> Iterator[Span]:
     user = rf"(?<![^\s\"'])(?:(?:-u|/u|--user(?:name)?|--proxy-user)(?:{GAP}|=)|-u(?=\w+:))(?!-)"
     if not (match := regex(user).match(text, clue)):
         return
-    if regex(_NO_LOGIN).search(line_before(text, clue)):
+    command = regex(r"&&|[;|]").split(line_before(text, clue))[-1]
+    if regex(_NO_LOGIN).search(command):
         return
-    password = rf"{programs.WORD}{GAP}[-/][pP]{GAP}(?!-|\d{{1,5}}\b)"
+    password = rf"{programs.WORD}{GAP}[-/][pP]{GAP}{NO_OPTION}(?!\d{{1,5}}(?![^\s\"',]))"
     if second := regex(password).match(text, match.end()):
         yield from _secret_at(text, second.end())
     elif regex(rf"{QUOTE}?(?!\d+:)([\w.@-]{{1,99}}):(?!\1\b|/)").match(text, match.end()):
@@ -104,9 +112,8 @@ _READS_A_SECRET = (
 
 def _piped(text: str, clue: int) -> Iterator[Span]:
     """`echo secret | docker login --password-stdin`."""
-    lead = regex(rf"(?:echo|printf)(?: -[ne]{{1,2}}| {QUOTE}?%s(?:\\n)?{QUOTE}?)? ").match(
-        text, clue
-    )
+    writer = rf"(?:echo|printf|yes)(?: -[ne]{{1,2}}| {QUOTE}?%s(?:\\n)?{QUOTE}?)? "
+    lead = regex(writer).match(text, clue)
     if lead and (value := read_value(text, lead.end())):
         reader = rf"{QUOTE}? ?\|[^\n|;&]{{0,200}}?{_READS_A_SECRET}"
         if regex(reader).match(text, value.end):
@@ -123,8 +130,7 @@ def _identified_by(text: str, clue: int) -> Iterator[Span]:
     """SQL's `IDENTIFIED BY 'secret'`. Without quotes it must be in capitals, or it is prose."""
     plugin = r"(?: with \S{1,40})?\s{1,9}(?:by|as)(?: password)?\s{1,9}"
     lead = regex(rf"(?i:identified{plugin})(?={QUOTE})|IDENTIFIED BY ").match(text, clue)
-    is_sql = lead and (lead[0].isupper() or "user" in line_before(text, clue).lower())
-    if lead and (is_sql or "@" in line_before(text, clue)):
+    if lead and (lead[0].isupper() or regex(r"(?i)user|@").search(line_before(text, clue))):
         value = read_value(text, lead.end())
         if value and (value.quote or not is_prose(value.text)):
             yield from _secret_at(text, lead.end())
@@ -134,7 +140,7 @@ RULES = (
     *(_program(*entry) for entry in (*programs.SECRET, *programs.SECRET_AFTER)),
     Rule(["-u", "/u ", "--user", "--proxy-user"], _login),
     Rule(["-pass"], _pass_source),
-    Rule(["echo ", "printf "], _piped),
+    Rule(["echo ", "printf ", "yes "], _piped),
     Rule(["<<<"], _here_string),
     Rule(["identified "], _identified_by),
 )

@@ -11,6 +11,7 @@ from fleetglass.signals.redaction.rules import CONTEXT_CHARS, Rule, Span, regex
 from fleetglass.signals.redaction.values import (
     CLOSING_QUOTE,
     GAP,
+    NO_OPTION,
     QUOTE,
     Value,
     is_prose,
@@ -25,7 +26,7 @@ def _compared(named: Named) -> Value | None:
 
 def _option(named: Named) -> Value | None:
     """`--password value`."""
-    if not named.name.startswith("-") or not (value := named.value_after(rf"{GAP}(?!-)")):
+    if not named.name.startswith("-") or not (value := named.value_after(rf"{GAP}{NO_OPTION}")):
         return None
     # A manual's `--token TOKEN` or `--token [value]`, or a sentence about the option.
     said = value.text
@@ -75,9 +76,8 @@ def _element(named: Named) -> Span | None:
 def _encoded(named: Named) -> Span | None:
     """JSON whose quotes are written for HTML, for a URL or as code points."""
     quote = r"(?:&quot;|&#34;|%22|\\{1,2}u0022)"
-    return _first_group(
-        named, rf"{quote}(?::|%3A)(?: |%20|\+)?{quote}(?!{quote})(.{{1,2000}}?){quote}"
-    )
+    colon = r"(?::|%3A)(?: |%20|\+)?"
+    return _first_group(named, rf"{quote}{colon}{quote}(?!{quote})(.{{1,2000}}?){quote}")
 
 
 def _first_group(named: Named, pattern: str) -> Span | None:
@@ -113,8 +113,8 @@ _LINE_END = rf"(?m)[ \t]{{0,40}}(?:$|\\n|{CLOSING_QUOTE})"
 def _spaced(named: Named) -> Value | None:
     """SQL's `PASSWORD 'value'`, `config set password value`, .netrc, and redis.conf."""
     text, name = named.text, named.name
-    value = named.value_after(r"[ \t]{1,40}+(?:E(?='))?(?![=:(<>{|&`-])")
-    if not value or name.startswith("-"):
+    value = named.value_after(rf"[ \t]{{1,40}}+(?:E(?='))?(?![=:(<>{{|&`]){NO_OPTION}")
+    if not value or name.startswith(("-", "set-", "get-")):
         return None
     is_password = named.kind is Kind.PASSWORD and name.lower() not in ("pass", "pw", "pwd")
     if value.quote and (is_password or name.isupper()):

@@ -7,11 +7,13 @@ from fleetglass.signals.redaction.rules import line_before, regex, word_set
 from fleetglass.signals.redaction.values import SCHEME, Value, is_placeholder, read_value
 
 _SETTINGS = word_set("""
-    basic bearer include inherit oauth oauth2 omit read required same-origin simple write
+    basic bearer failed include inherit oauth oauth2 ok omit read required same-origin simple write
 """)
 _PATH = (
     r"(?:~|\.{1,2}|[A-Z]:)[/\\].*|/[A-Za-z][a-z._-]+(?:/[\w .@-]*)*|[\w/.-]+\.(?:json|pem|key|txt)"
 )
+# A parser's token, a measurement, a header's scheme, or the secret that Docker is to mount.
+_NO_TOKEN = rf"\W*$|.$|\d{{1,3}}(?:\.\d+m?s?)?$|{SCHEME} |(?:id|source)="
 # What a form shows beside the field.
 _LABEL = r"[A-Z][a-z]+ .*(?i:password|token|secret|key).*|.*: +|.* .*:|(?i:password):"
 
@@ -71,7 +73,7 @@ def can_be_secret(name: str, kind: Kind, value: Value) -> bool:
             return False
     if kind is Kind.PASSWORD:
         return not regex(r"\s*|\W").fullmatch(said)
-    return said.lower() not in _SETTINGS and not regex(rf"\W*$|.$|\d\d$|{SCHEME} ").match(said)
+    return said.lower() not in _SETTINGS and not regex(_NO_TOKEN).match(said)
 
 
 def _is_between_strings(text: str, value: Value) -> bool:

@@ -4,7 +4,7 @@ Each pattern is searched for in the program's command, and ends where the secret
 In a program's name, `+` stands for a space.
 """
 
-from fleetglass.signals.redaction.values import GAP, QUOTE
+from fleetglass.signals.redaction.values import GAP, NO_OPTION, QUOTE
 
 WORD = r"""(?:"[^"\n]{0,200}"|'[^'\n]{0,200}'|[^\s"'-][^\s"']{0,200}+)"""
 _WORD_START = r"""(?<=[\s"'])"""
@@ -12,7 +12,7 @@ _WORD_START = r"""(?<=[\s"'])"""
 
 def option(*names: str) -> str:
     """`-p X`, `-p=X` and, for a single letter, `-pX`."""
-    forms = (rf"{name}(?:=|{GAP}(?!-))" + "?+" * (len(name) == 2) for name in names)
+    forms = (rf"{name}(?:=|{GAP}{NO_OPTION})" + "?+" * (len(name) == 2) for name in names)
     return rf"{_WORD_START}(?:{'|'.join(forms)})(?!\s)"
 
 
@@ -24,8 +24,8 @@ def attached(name: str) -> str:
 
 def position(lead: str, skipped: int = 0) -> str:
     """What follows `lead` and so many other words, not counting options."""
-    options = rf"(?:{GAP}-[\w-]{{1,30}}+){{0,5}}+"
-    return rf"{lead}(?:{options}{GAP}{QUOTE}??{WORD}){{{skipped}}}{options}{GAP}(?!-)"
+    options = rf"(?:{GAP}-[\w-]{{1,30}}+(?={GAP})){{0,5}}+"
+    return rf"{lead}(?:{options}{GAP}{QUOTE}??{WORD}){{{skipped}}}{options}{GAP}{NO_OPTION}"
 
 
 _MYSQL = """
@@ -42,8 +42,9 @@ SECRET = (
     ("mysqladmin mariadb-admin", position(r"\spassword")),
     # Only before the command that it runs, whose own -p is a port.
     ("sshpass", rf"sshpass(?:{GAP}-v)?{GAP}{QUOTE}?-v?p{GAP}?+"),
-    # `login` stands for docker, podman, helm registry, az, oc, cf and any other with that verb.
-    (f"login {_MONGO} cqlsh cypher-shell rabbitmqadmin twine unar useradd usermod", option("-p")),
+    # Docker, podman, az, oc and any other with that verb. Not a path or another option's value.
+    ("login", rf"(?<!/)(?<! -\w )(?<!gh auth )(?i:login)(?s:.){{0,400}}?{option('-p')}"),
+    (f"{_MONGO} cqlsh cypher-shell rabbitmqadmin twine unar useradd usermod", option("-p")),
     ("sqlcmd bcp osql tsql mosquitto_pub mosquitto_sub ipmitool zip unzip", option("-P")),
     (_REDIS, option("-a") + "|" + position(r"\s(?i:auth)")),
     (f"{_LDAP} add-generic-password add-internet-password", option("-w")),
@@ -63,7 +64,7 @@ SECRET = (
     ("mosquitto_passwd", position(" -b", 2)),
     ("rabbitmqctl", position(r"\s(?:add_user|change_password|authenticate_user)", 1)),
     ("wpa_passphrase", position("wpa_passphrase", 1)),
-    ("vault bao", position(r"(?:vault|bao) (?:login|operator unseal)") + r"(?!\w+=)"),
+    ("vault bao", position(r"(?:vault|bao) (?:login|operator unseal)") + r"(?!\w+=|failed|succe)"),
     ("reset-admin-password", position("reset-admin-password")),
     ("convertto-securestring", position("(?i:convertto-securestring)")),
     ("ngrok", position("authtoken")),

@@ -68,6 +68,6 @@ _KEY_LINE = (
 
 def key_lines(text: str, lowered: bytes) -> list[Span]:
     """Lines from inside a private key, whose first line may have come in an earlier batch."""
-    if b"x" * 64 not in lowered.translate(_AS_X):
+    if len(text) < 64 or b"x" * 64 not in lowered.translate(_AS_X):
         return []
     return [match.span() for match in regex(_KEY_LINE).finditer(text)]

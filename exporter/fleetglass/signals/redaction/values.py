@@ -12,6 +12,8 @@ CLOSING_QUOTE = rf"""(?:{_NESTED_QUOTE}|\\{{0,7}}["'])"""
 QUOTE = rf"(?:{CLOSING_QUOTE}|\\?`)"
 # Between the words of a command, also when they are printed as a list.
 GAP = rf"(?:(?:[ \t]|\\\n){{1,99}}+|{CLOSING_QUOTE},\s{{0,40}}+(?={QUOTE}))"
+# A word that starts with a dash is an option, unless it has other punctuation too.
+NO_OPTION = r"""(?!-[\w-]{0,99}+(?:[\s="'\\;,)]|\.(?!\S)|$)|-\w[/.~$])"""
 SCHEME = (
     r"(?i:bearer|basic|token|digest|negotiate|ntlm|api-?key|key|bot|oauth|ssws|aws4-[\w-]{1,20})"
 )
@@ -88,7 +90,8 @@ _PLACEHOLDER = r"""(?x)
   # Format strings
   | (?:[\w ]{0,20}[ :=_-])?(?: \{[\w.\[\]()'"!:?]*+\}| %(?:\(\w+\))?[+\#]?[sdvqr] )(?:[\s:,./\\].*)?
   # Manuals, and what is already hidden
-  | <[A-Za-z][\w -]*+>?| \[(?i:redacted|filtered|hidden|masked|secure|password|token)\]
+  | <[A-Za-z][\w -]*+>| <[A-Za-z][a-z-]*+
+  | \[(?i:redacted|filtered|hidden|masked|secure|password|token)\]
   | [\w:-]{0,12}(?: \*{3,}| \.{3}| …| •+ )| [xX]{3,}
   | (?i:redacted| your(?:[_ -][a-z_ -]+|key|secret|token))
   # Patterns that search for one
@@ -99,14 +102,15 @@ _PLACEHOLDER = r"""(?x)
 _CONSTANTS = word_set("true false null none nil undefined yes no on off")
 # Words that follow `password` in a sentence.
 _PROSE = word_set("""
-    a about after again all already also an and any are argument as at auth authentication available
-    based be because been before but by can cannot change changed check configured could denied did
-    disabled do does each either empty enabled enter entered environment error expected expired
-    expires failed failure field file flag for found from given has hash hashed have here how if
-    ignored in incorrect input instead into invalid is it its length login manager may mismatch
-    missing must needed needs new not of ok once only option optional options or parameter per
-    please policy prompt protected provided rejected required reset returns see set should so
-    specified strength string such that the their then there this to too unable unknown unset until
+    a about absent accepted after again all already also an and any are argument as at auth
+    authentication available based be because been before but by can cannot change changed check
+    configured could denied did disabled do does each either empty enabled enter entered environment
+    error expected expired expires failed failure field file first flag for found from given has
+    hash hashed have here how if ignored in incorrect input instead into invalid is it its length
+    loaded login manager may mismatch missing must needed needs new not of ok once only option
+    optional options or parameter per please policy present prompt protected provided received
+    refreshed rejected required reset returns revoked saved see set should so sorry specified
+    strength string success such that the their then there this to too unable unknown unset until
     update updated use used using valid value via was were when whether which while will with
     without would wrong yet you your
 """)
