@@ -58,6 +58,7 @@ FORMS = {
         host=db password=§ dbname=main
         mount -o username=me,password=§,vers=3 //nas /mnt
         https://example.com/cb?access_token=§&state=1
+        User:me/Password:§
         Login(user=me, password=§)
     """),
     "settings": table(r"""
@@ -301,6 +302,8 @@ HARMLESS = {
         token = new Token(kind)
         token, err := source.Token()
         token = tok
+        token = -1
+        authorization = new OAuth2Authorization();
         connect(⏎    password=db_password⏎)
         secret = prefix + suffix
         connect(user=user, password=password)
@@ -349,6 +352,7 @@ HARMLESS = {
         mysql -p"$MYSQL_PASSWORD" shop
         curl -u "$USER:$PASS" https://example.com
         postgres://me:${PASSWORD}@db/main
+        openssl pkcs12 -password "pass:$KEY_PASSWORD"
         openssl rsa -passin env:KEY_PASSWORD
         usage: deploy [--token TOKEN]
         - name: DB_PASSWORD⏎  valueFrom:⏎    secretKeyRef:

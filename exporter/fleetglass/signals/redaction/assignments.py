@@ -64,6 +64,8 @@ def _is_no_setting(named: Named, position: int) -> bool:
         # A test's verdict, or a compiler's first pass.
         is_verdict = named.name != "pass" and not named.is_after(r"(?:^|\\n) +")
         return is_verdict or named.is_after(r"\w ") or text.startswith(("test", "Test"), position)
+    if lowered == "password" and position == named.end + len(":"):
+        return False
     # The end of a path, or a URL's user.
     return named.is_after(r"\S[/:]")
 

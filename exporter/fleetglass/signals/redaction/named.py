@@ -13,7 +13,7 @@ _PATH = (
     r"(?:~|\.{1,2}|[A-Z]:)[/\\].*|/[A-Za-z][a-z._-]+(?:/[\w .@-]*)*|[\w/.-]+\.(?:json|pem|key|txt)"
 )
 # A parser's token, a measurement, a header's scheme, or the secret that Docker is to mount.
-_NO_TOKEN = rf"\W*$|.$|\d{{1,3}}(?:\.\d+m?s?)?$|{SCHEME} |(?:id|source)="
+_NO_TOKEN = rf"\W*$|.$|-?\d{{1,3}}(?:\.\d+m?s?)?$|{SCHEME} |(?:id|source)="
 # What a form shows beside the field.
 _LABEL = r"[A-Z][a-z]+ .*(?i:password|token|secret|key).*|.*: +|.* .*:|(?i:password):"
 

@@ -50,9 +50,9 @@ _FACTS = word_set("""
     encoding encryption endpoint env error errors expiration expired expires expiry field file
     filename fingerprint flag format header helper hint host id ids in index issuer kind label len
     length lifetime limit location manager max message method min mode ms name names param path
-    pattern policy port prefix prompt provider rate re ref regex region required reset rounds scheme
-    scope seconds size source status stdin store strength suffix time timeout ttl type uri url usage
-    used user username validity var version
+    pattern policy port prefix prompt provider rate re ref regex region required reset resource
+    rounds scheme scope seconds size source status stdin store strength suffix time timeout ttl type
+    uri url usage used user username validity var version within
     c conf css go h html java js json log md pem php py rb rs sh toml ts tsx txt xml yaml yml
 """)
 # And these only say which one it is: `api_key_prod`, `SecretString`.

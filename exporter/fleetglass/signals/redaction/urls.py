@@ -63,7 +63,9 @@ def _login_without_scheme(text: str, clue: int) -> Iterator[Span]:
 _HEADER = (
     rf"(?i)authorization{CLOSING_QUOTE}?\]?[ \t]{{0,9}}(?:=>|[:=,]| (?={QUOTE}))[ \t\[]{{0,9}}"
     # After a scheme that is not known, only what has a digit is taken for a credential.
-    rf"{QUOTE}?(?:{SCHEME}|[\w-]{{2,30}}(?= (?=\S{{8}})\S{{0,40}}\d)) {{1,9}}"
+    rf"{QUOTE}?(?:{SCHEME}"
+    rf"|[\w-]{{2,30}}(?= (?=[^\s($]{{8}})[^\s($]{{0,40}}\d[^\s(]{{0,99}}+(?!\()))"
+    r" {1,9}"
 )
 _FIELD = r"""\w{1,40}=(?:\\*"[^"\n]{0,500}"|[^\s"',=]{1,500})"""
 

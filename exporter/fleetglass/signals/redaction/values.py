@@ -84,7 +84,7 @@ _PLACEHOLDER = r"""(?x)
     # Variables of shells and templates, perhaps with a little text around them
     .{0,40}?(?: \$\{[\w{ !#]| \$\([A-Za-z_<][\w./-]*+(?:[ )]|$)
       | \{\{(?:[ .-]|.*\}\})| \#\{[\w@]| <%= ).*
-  | \\?\$(?: [A-Z_][A-Z0-9_]*+| [A-Za-z_]++\d?| [A-Za-z]\w*_\w+| [\d@*]| env:\w+ )
+  | (?:pass:)?\\?\$(?: [A-Z_][A-Z0-9_]*+| [A-Za-z_]++\d?| [A-Za-z]\w*_\w+| [\d@*]| env:\w+ )
     (?:[/:.,@&\[\\-].*| \$\w+| )
   | \$\{?| \$\(| \{\{| %\w+%| @\w+@| __\w+__
   # Format strings
