@@ -16,9 +16,9 @@ from fleetglass.sources.base import Memory
 from fleetglass.sources.documents import UNREADABLE
 from fleetglass.sources.registry import source_class
 from fleetglass.sources.transcripts.files import files_under
-from fleetglass.sources.transcripts.gemini import SHORT_ID_CHARS
+from fleetglass.sources.transcripts.gemini import SHORT_ID_CHARS, Gemini, session_in
+from fleetglass.sources.transcripts.gemini.document import MAX_FILE_BYTES
 from fleetglass.sources.transcripts.gemini.schema import Line as GeminiLine
-from fleetglass.sources.transcripts.gemini.session import MAX_FILE_BYTES
 from fleetglass.sources.transcripts.lines import CHUNK_BYTES, mended
 from fleetglass.sources.transcripts.source import Position, Transcripts
 
@@ -27,8 +27,6 @@ SEARCH_BYTES = 64 << 20
 # No reply is this long, so a longer line is passed over without being held.
 MAX_LINE_BYTES = 2 << 20
 MAX_REPLY_CHARS = 200_000
-# A Gemini CLI file begins with its session's id.
-HEADER_BYTES = 512
 # An open page asks again at every change of the fleet.
 REMEMBERED = 16
 
@@ -64,26 +62,16 @@ def transcript_of(view: View, id: str, session: str) -> Transcript | None:
                 own = tuple(place / "subagents" / f"agent-{id}.jsonl" for place in places)
                 return Transcript(client, own, is_subagent=True)
             if client is Client.GEMINI_CLI:
-                return Transcript(client, _gemini_files(places, id, session), id != session)
+                return Transcript(client, _gemini_files(places, id), id != session)
             return Transcript(client, places)
     return None
 
 
-def _gemini_files(places: tuple[Path, ...], id: str, session: str) -> tuple[Path, ...]:
-    """A unit can hold several sessions, and one session several files."""
-    files = [Path(file.path) for file in files_under(list(map(str, places)), (".json", ".jsonl"))]
-    if id != session:
-        return tuple(path for path in files if path.stem == id)
-    header = re.compile(rf'"sessionId":\s*"{id}"'.encode())
-
-    def written(path: Path) -> float:
-        """Zero for another's file."""
-        with suppress(OSError), path.open("rb") as file:
-            if header.search(file.read(HEADER_BYTES)):
-                return path.stat().st_mtime
-        return 0
-
-    return tuple(sorted(filter(written, files), key=written, reverse=True))
+def _gemini_files(places: tuple[Path, ...], id: str) -> tuple[Path, ...]:
+    """A unit can hold several sessions, and one session several files. The newest comes first."""
+    files = sorted(files_under(list(map(str, places)), Gemini.endings), key=lambda f: -f.modified)
+    paths = (Path(file.path) for file in files)
+    return tuple(path for path in paths if id in (path.stem, session_in(path)))
 
 
 def last_reply(transcript: Transcript | None) -> str:

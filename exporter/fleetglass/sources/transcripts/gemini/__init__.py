@@ -15,6 +15,16 @@ from fleetglass.sources.transcripts.source import Parser, Transcripts
 SHORT_ID_CHARS = 8
 # A number follows the time where the name was taken.
 _LEAD = re.compile(r"session-\d{4}-\d\d-\d\dT\d\d-\d\d-(?:\d+-)??(.{1,8})\.jsonl?")
+_SESSION = re.compile(rb'"sessionId":\s*"([\w-]+)"')
+_HEADER_BYTES = 4096
+
+
+def session_in(path: Path) -> str:
+    """The id that a file begins with; empty if it has none or cannot be read."""
+    with suppress(OSError), path.open("rb") as file:
+        if header := _SESSION.search(file.read(_HEADER_BYTES)):
+            return header[1].decode()
+    return ""
 
 
 class Gemini(Transcripts):

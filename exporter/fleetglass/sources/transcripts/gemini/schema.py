@@ -96,10 +96,6 @@ class Line(msgspec.Struct, rename="camel"):
 
     stats: Stats | None = None
 
-    def unfolded(self) -> "list[Line]":
-        """A whole session, as the lines that it would be in JSON Lines."""
-        return [self, *self.messages, Line(changes=Changes(self.summary))]
-
     @property
     def text(self) -> str:
         if isinstance(self.content, list):

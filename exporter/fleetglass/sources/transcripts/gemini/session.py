@@ -1,30 +1,26 @@
 """The files of one Gemini CLI session: whose each is, and where its subagents belong."""
 
-import os
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 
-import msgspec
-
 from fleetglass.records.base import identity
 from fleetglass.records.clock import SECOND, Millis
 from fleetglass.records.coding import Turn
-from fleetglass.sources.documents import UNREADABLE, cause_of, require_fit
+from fleetglass.sources.documents import UNREADABLE, cause_of
 from fleetglass.sources.tail import Cursor
 from fleetglass.sources.transcripts.files import File
 from fleetglass.sources.transcripts.gemini.conversation import Conversation
+from fleetglass.sources.transcripts.gemini.document import lines_of
 from fleetglass.sources.transcripts.gemini.notes import Assignment, FileNotes, Lead, Notes
 from fleetglass.sources.transcripts.gemini.schema import Line
 from fleetglass.sources.transcripts.gemini.workspace import stand_in_name, workspace_of
-from fleetglass.sources.transcripts.lines import Lines, excess, mended, millis
+from fleetglass.sources.transcripts.lines import Lines, millis
 from fleetglass.sources.transcripts.names import project_of
 from fleetglass.sources.transcripts.reading import SessionReader
 from fleetglass.sources.transcripts.source import Part
 from fleetglass.sources.transcripts.thread import WORK_SETTLES, Recorder, Thread
 
-# A JSON file is read whole.
-MAX_FILE_BYTES = 64 << 20
 # How long a subagent's new file waits for its parent's, which says what trace it is in.
 PARENT_ARRIVES = 10 * SECOND
 
@@ -60,7 +56,7 @@ class GeminiSession(SessionReader[Line, Notes]):
         notes = self.notes.files.setdefault(_name(file), FileNotes(thread.session))
         lead = self.notes.leads.setdefault(thread.session, Lead())
         conversation = Conversation(recorder, notes, lead, self.options)
-        reached = lead.seen, lead.spawns.copy()
+        seen, spawns = lead.seen, lead.spawns.copy()
         for line in lines:
             at = millis(line.timestamp) or thread.seen or file.modified
             if line.type or line.stats:
@@ -74,10 +70,9 @@ class GeminiSession(SessionReader[Line, Notes]):
             lead.seen = max(thread.seen, lead.seen)
             # Versions that write a call only when it ends leave a subagent waiting for any line.
             is_awaited = any(
-                each.assignment and reached[0] < each.assignment.at
-                for each in self.notes.files.values()
+                each.assignment and seen < each.assignment.at for each in self.notes.files.values()
             )
-            self.notes.has_news |= is_awaited or lead.spawns != reached[1]
+            self.notes.has_news |= is_awaited or lead.spawns != spawns
 
     def finish(self, recorder: Recorder, file: File) -> Thread:
         notes, now = self.notes.files.get(_name(file), FileNotes()), self.options.now
@@ -94,25 +89,20 @@ class GeminiSession(SessionReader[Line, Notes]):
         return thread
 
     def _read_document(self, file: File) -> None:
-        """Older versions rewrite one after every message. Lists are checkpoints and prompt logs."""
         try:
-            require_fit(os.stat(file.path), MAX_FILE_BYTES)
-            text = mended(Path(file.path).read_bytes())
-            if problem := excess(text):
-                raise ValueError(problem)
-            document = msgspec.json.decode(text, type=Line | list[msgspec.Raw])
+            lines = lines_of(Path(file.path))
         except UNREADABLE as error:
             self.flawed(file, cause_of(error))
             return
         self.sound(file)
-        if isinstance(document, Line):
-            recorder = Recorder(Thread(), self.options, self.out)
-            self.take(document.unfolded(), recorder, file)
-            self.finish(recorder, file)
-            del self.notes.files[_name(file)]
+        recorder = Recorder(Thread(), self.options, self.out)
+        self.take(lines, recorder, file)
+        self.finish(recorder, file)
+        self.notes.files.pop(_name(file), None)
 
     def _begin(self, header: Line, recorder: Recorder, file: File) -> None:
-        thread, stem, name = recorder.thread, Path(file.path).stem, stand_in_name(self._store)
+        thread, stem = recorder.thread, _storable(Path(file.path).stem)
+        name = _storable(stand_in_name(self._store))
         thread.session = header.session_id or f"{name}-{stem}"
         self.notes.files[_name(file)] = FileNotes(thread.session)
         if parent := self._parent(file):
@@ -165,7 +155,7 @@ class GeminiSession(SessionReader[Line, Notes]):
         """The session in whose folder of subagents a file is, if any."""
         match Path(file.path).relative_to(self._store).parts:
             case ["chats", session, _, *_]:
-                return session
+                return _storable(session)
         return ""
 
     @cached_property
@@ -184,4 +174,9 @@ def _assignment(line: Line, at: Millis) -> Assignment:
 
 
 def _name(file: File) -> str:
-    return ascii(file.path)
+    return _storable(file.path)
+
+
+def _storable(path: str) -> str:
+    """A file's name need not be UTF-8."""
+    return path.encode(errors="replace").decode()

@@ -1,0 +1,23 @@
+"""A session that is one JSON document, which older versions rewrite after every message."""
+
+from pathlib import Path
+
+import msgspec
+
+from fleetglass.sources.documents import require_fit
+from fleetglass.sources.transcripts.gemini.schema import Changes, Line
+from fleetglass.sources.transcripts.lines import excess, mended
+
+MAX_FILE_BYTES = 64 << 20
+
+
+def lines_of(path: Path) -> list[Line]:
+    """What it would hold as JSON Lines. Checkpoints and prompt logs are lists, and give none."""
+    require_fit(path.stat(), MAX_FILE_BYTES)
+    text = mended(path.read_bytes())
+    if problem := excess(text):
+        raise ValueError(problem)
+    session = msgspec.json.decode(text, type=Line | list[msgspec.Raw], strict=False)
+    if not isinstance(session, Line):
+        return []
+    return [session, *session.messages, Line(changes=Changes(session.summary))]
