@@ -4,7 +4,6 @@ Only what is in the ledger is corrected here. The ordinary reading that follows 
 missed, and moves each session to its project.
 """
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import partial
 from itertools import islice
@@ -15,15 +14,13 @@ from fleetglass.fleet.prices import Prices
 from fleetglass.ledger import usage
 from fleetglass.ledger.ledger import Ledger
 from fleetglass.ledger.outbox import PAGE_ENTRIES
-from fleetglass.ledger.totals import QUARTER
-from fleetglass.ledger.usage import Bucket, Spend
+from fleetglass.pipeline.upgrade.pruned_totals import PrunedTotals
 from fleetglass.pipeline.upgrade.rereading import UNRECORDED, Rereading, reread
 from fleetglass.records.base import Record
 from fleetglass.records.clock import Millis
 from fleetglass.records.coding import (
     COPIED,
     NO_USAGE,
-    UNTRANSCRIBED,
     Client,
     Ending,
     ModelCall,
@@ -31,36 +28,29 @@ from fleetglass.records.coding import (
 )
 from fleetglass.settings import Settings
 
-Rows = dict[Bucket, Spend]
-# A session as it was booked, and a quarter of an hour.
-Slot = tuple[str, int]
-
 
 def recount(settings: Settings, ledger: Ledger, prices: Prices, now: Millis) -> None:
     with reread(settings, now) as found:
         # First, while the totals still have the sessions that the earlier release gave them.
-        booked = _pruned_totals(ledger)
-        recounted: dict[Slot, list[tuple[Bucket, Spend]]] = defaultdict(list)
+        totals = PrunedTotals(ledger, found, prices)
         for page in _pages(found.ledger.records.select(lambda _: True)):
             fresh = {call.key: call for call in page}
             known = ledger.records.find(fresh)
-            ledger.records.revise(known, partial(_corrected, fresh, prices))
+            ledger.records.revise(known, partial(_corrected, fresh, found, prices))
             pruned = [fresh[key] for key, was in known.items() if not was]
             ledger.records.note_origins(pruned)
-            for call in pruned:
-                if isinstance(call, ModelCall) and call.stint != COPIED:
-                    _count_pruned(call, booked, recounted, prices)
+            totals.count(call for call in pruned if isinstance(call, ModelCall))
         _withdraw_replays(ledger, found, prices)
-        usage.correct(ledger.sums, _differences(booked, recounted, found.rollouts))
+        usage.correct(ledger.sums, totals.differences())
 
 
-def _corrected(found: Mapping[int, Record], prices: Prices, was: Record) -> Record:
+def _corrected(page: Mapping[int, Record], found: Rereading, prices: Prices, was: Record) -> Record:
     """It keeps its project, job and trace."""
-    fresh = found[was.key]
+    fresh = page[was.key]
     if not (isinstance(was, ModelCall | ToolCall) and isinstance(fresh, ModelCall | ToolCall)):
         return was
-    if was.client != Client.CLAUDE_CODE:
-        # A subagent was taken for a session.
+    if was.client != Client.CLAUDE_CODE or was.key in found.shared_ids:
+        # A subagent was taken for a session, or several responses for one.
         was = replace(was, session=fresh.session, actor=fresh.actor)
     if isinstance(was, ToolCall) and isinstance(fresh, ToolCall):
         failed = was.ending is Ending.OK and fresh.ending is Ending.ERROR
@@ -96,56 +86,6 @@ def _withdraw_replays(ledger: Ledger, found: Rereading, prices: Prices) -> None:
         keys = [call.key for call in page]
         kept = found.ledger.records.find(keys)
         ledger.records.revise((key for key in keys if key not in kept), withdrawn)
-
-
-def _pruned_totals(ledger: Ledger) -> dict[Slot, Rows]:
-    """The itemised part of the totals that no record stands for any longer."""
-    rows = {
-        bucket: row
-        for bucket, row in ledger.spending.rows().items()
-        if bucket.stint != UNTRANSCRIBED
-    }
-    for call in ledger.records.select(lambda record: isinstance(record, ModelCall)):
-        if isinstance(call, ModelCall) and (tally := call.tally()) and Bucket.of(call) in rows:
-            rows[Bucket.of(call)] = Spend.total([rows[Bucket.of(call)], -Spend(*tally[1])])
-    slots: dict[Slot, Rows] = defaultdict(dict)
-    for bucket, row in rows.items():
-        if row.requests:
-            itemised = row._replace(cost=row.cost - row.remainder, remainder=0)
-            slots[bucket.session, bucket.quarter][bucket] = itemised
-    return dict(slots)
-
-
-def _count_pruned(
-    call: ModelCall,
-    booked: Mapping[Slot, Rows],
-    recounted: dict[Slot, list[tuple[Bucket, Spend]]],
-    prices: Prices,
-) -> None:
-    session = call.session if call.client == Client.CLAUDE_CODE else call.actor or call.session
-    slot = session, (call.at or 0) // QUARTER
-    if rows := booked.get(slot):
-        like = max(rows, key=lambda row: row.model == call.model)
-        call = replace(call, project=like.project, job=like.job)
-        call.mode = like.mode if call.mode == UNRECORDED else call.mode
-        if tally := prices.priced(call).tally():
-            recounted[slot].append((Bucket.of(call), Spend(*tally[1])))
-
-
-def _differences(
-    booked: Mapping[Slot, Rows],
-    recounted: Mapping[Slot, list[tuple[Bucket, Spend]]],
-    rollouts: Mapping[str, Millis],
-) -> Iterator[tuple[Bucket, Spend]]:
-    """For the quarters whose files are all there, as the rollout or the count of requests shows."""
-    for (session, quarter), rows in booked.items():
-        fresh = recounted.get((session, quarter), [])
-        if quarter * QUARTER <= rollouts.get(session, -1):
-            rows = {bucket: row for bucket, row in rows.items() if bucket.client == Client.CODEX}
-        elif len(fresh) != Spend.total(rows.values()).requests:
-            continue
-        yield from ((bucket, -row) for bucket, row in rows.items())
-        yield from fresh
 
 
 def _pages(records: Iterator[Record]) -> Iterator[list[Record]]:

@@ -4,6 +4,7 @@ import logging
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import msgspec
@@ -30,10 +31,20 @@ UNRECORDED = "?"
 _STATE = msgspec.msgpack.Decoder(tuple[dict[str, Progress], msgspec.Raw])
 
 
+@dataclass
+class SharedId:
+    """The responses after the first to which a gateway gave one id."""
+
+    first: Millis
+    sessions: set[str]
+
+
 class Rereading(NamedTuple):
     ledger: Ledger
     # For each Codex thread whose rollout is there, the time of its last line.
     rollouts: dict[str, Millis]
+    # By the key of the first response.
+    shared_ids: dict[int, SharedId]
 
 
 class _Codex(Codex):
@@ -49,7 +60,7 @@ def reread(settings: Settings, now: Millis) -> Iterator[Rereading]:
     settings = replace(settings, home=folder, content=Level.METADATA)
     try:
         with Ledger(settings) as scratch:
-            found = Rereading(scratch, {})
+            found = Rereading(scratch, {}, {})
             for client in Client:
                 try:
                     _read(client, settings, found, now)
@@ -65,8 +76,15 @@ def _read(client: Client, settings: Settings, found: Rereading, now: Millis) -> 
     for batch in kind(settings, Memory("", {}, {}, lambda _: {})).read(None, now):
         calls = [call for call in batch.records if isinstance(call, ModelCall | ToolCall)]
         clean(calls, Level.METADATA)
+        keys = [call.key for call in calls]
         with found.ledger.db.transaction():
             found.ledger.records.add([Change(now, call) for call in calls])
+        for key, call in zip(keys, calls, strict=True):
+            # The ledger has given it a key of its own.
+            if call.key != key:
+                shared = found.shared_ids.setdefault(key, SharedId(call.ended, set()))
+                shared.first = min(shared.first, call.at or 0)
+                shared.sessions.add(call.session)
         for position in filter(None, batch.positions.values()) if kind is _Codex else ():
             files, _ = _STATE.decode(position.state)
             for thread in (progress.thread for progress in files.values()):
