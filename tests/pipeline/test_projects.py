@@ -120,6 +120,11 @@ def test_no_project_is_named_after_a_user(seen, spend, scratch_home):
     assert by(seen.read(), "project")["~"] == 9
 
 
+def test_a_drives_letter_may_have_either_case(seen, spend):
+    spend("C:\\code\\shop", "c:\\code\\shop")
+    assert by(seen.read(), "project") == {"shop": 6}
+
+
 def test_a_remotes_password_is_neither_stored_nor_sent(seen, spend, tmp_path):
     spend(repository(tmp_path / "shop", "https://me:plain/words@git.example:8443/acme/shop.git"))
     assert by(seen.read(NOW + 600_000), "repository") == {"acme/shop": 3}

@@ -116,6 +116,11 @@ def test_what_was_right_stays_and_is_not_sent_again(tmp_path, scratch_home, vers
         os.utime(file, (time.time() - DAY,) * 2)
     gone = Transcript(scratch_home / ".claude", "gone", "blog", int(time.time() - DAY) * 1000)
     gone.prompt().reply(dollars=3).exit(3.5)
+    set_back = Transcript(scratch_home / ".claude", "set-back", "blog", gone.at).reply(
+        "m", dollars=3
+    )
+    set_back.at -= 10_000
+    set_back.reply("m", dollars=3)
     with receivers.http() as backend:
         machine = Machine(tmp_path, backend.environment, release(version, tmp_path))
         machine.ran(ago=HOUR, count=3)

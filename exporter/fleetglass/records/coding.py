@@ -96,6 +96,10 @@ class Activity(Record):
     def ready(self) -> bool:
         return not self.settles
 
+    def began_after(self, other: "Activity") -> bool:
+        # A clock that was set back leaves an end before its start.
+        return (self.at or 0) > max(other.at or 0, other.ended)
+
     def settled(self) -> Self:
         return replace(self, settles=0)
 
@@ -216,10 +220,10 @@ class ModelCall(Activity, tag="call"):
         if not self.origin:
             # It is a parent's note of its subagent's response, or from an earlier release.
             is_note = self.actor and self.stint == COPIED
-            return not is_note and (newer.at or 0) > self.ended
+            return not is_note and newer.began_after(self)
         if not (self.request or newer.request):
             # A copy may lack a response's first line, but keeps the times of the others.
-            overlap = (newer.at or 0) <= self.ended and (self.at or 0) <= newer.ended
+            overlap = not (newer.began_after(self) or self.began_after(newer))
             return not (overlap and len(self.response_id) >= UNIQUE_ID_CHARS)
         # A subagent's transcript can replay a message of its parent's under a new request id.
         alike = self.at == newer.at or context_of(self.usage) == context_of(newer.usage)
@@ -285,7 +289,7 @@ class ToolCall(Activity, tag="tool"):
     def differs_from(self, newer: Self) -> bool:
         if self.line and newer.line:
             return self.line != newer.line
-        return bool(newer.line) and not self.heard_only and (newer.at or 0) > self.ended
+        return bool(newer.line) and not self.heard_only and newer.began_after(self)
 
     @property
     def duration(self) -> Millis:

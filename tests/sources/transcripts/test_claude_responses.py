@@ -6,7 +6,7 @@ import pytest
 
 from fleetglass.records.clock import DAY
 from tests.fleets import NOW
-from tests.transcripts import Transcript, by, spans, totals
+from tests.transcripts import START, Transcript, by, spans, totals
 
 LONG_ID = "msg_bdrk_01AbCdEfGhIjKlMnOpQrStUv"
 
@@ -50,6 +50,16 @@ def test_a_new_request_ends_the_response_before_it(seen, lead):
     for _ in range(3):
         lead.line("api-request").reply("relay", input=100, output=50, stop="tool_use")
     assert counted(seen) == (3, 150)
+
+
+def test_a_copy_whose_lines_have_other_uuids_counts_once(seen, lead):
+    block = {"type": "tool_use", "id": "call_0", "name": "Read"}
+    for _ in range(2):
+        lead.at = START
+        lead.prompt().reply("msg_20260309160001", input=100, output=7, blocks=[block], stop=None)
+        lead.result("call_0").reply("msg_20260309160003", input=200, output=5)
+    assert counted(seen) == (2, 12)
+    assert sum(seen.samples("tool_calls_total").values()) == 1
 
 
 def test_a_subagent_behind_such_a_gateway_counts(seen, lead):

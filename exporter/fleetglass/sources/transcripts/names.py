@@ -24,7 +24,9 @@ MAX_DETAIL_CHARS = 400
 
 
 def plain_path(cwd: str) -> str:
-    return cwd.replace("\\", "/").rstrip("/")
+    """Windows programs write a drive's letter in either case."""
+    path = cwd.replace("\\", "/").rstrip("/")
+    return path[0].upper() + path[1:] if path[1:2] == ":" else path
 
 
 def is_home(folder: str) -> bool:

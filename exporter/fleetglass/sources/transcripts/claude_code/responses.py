@@ -12,6 +12,7 @@ from fleetglass.records.coding import (
     context_of,
 )
 from fleetglass.sources.transcripts.claude_code.schema import ApiUsage, Line, Message
+from fleetglass.sources.transcripts.lines import millis
 
 # The steps that the response's own usage covers. An advisor's and a compaction's come on top.
 _ANSWERING = (None, "message", "fallback_message")
@@ -25,8 +26,9 @@ def identify(call: ModelCall, line: Line) -> None:
 
 
 def line_identity(line: Line) -> int:
-    """The same in a copy."""
-    return identity(line.uuid or str(line.timestamp))
+    """What a copy keeps, which may give the line another `uuid`."""
+    used = line.message.usage if isinstance(line.message, Message) else None
+    return identity(f"{millis(line.timestamp) or line.uuid} {used and used.input_tokens}")
 
 
 def continues(call: ModelCall, line: Line, message: Message, tool_has_answered: bool) -> bool:
