@@ -35,6 +35,9 @@ HOMES = {
     "model-names-unpriced": (0, 0.55),
     "project-worktree": (0.6, 0.6),
 }
+CODEX_OUTPUT = (
+    "OpenAI Codex v1\n--------\nuser\nSell the mill\ncodex\nDB_PASSWORD_PROD=walnut-harbour\n"
+)
 _ID = re.compile(r"\b(parent|child|a|s\d|g1|sub1|[mu]\d|msg_\d|relay)\b")
 
 
@@ -176,14 +179,15 @@ def stored_bytes(state):
 def test_stored_prompts_and_secrets_are_removed(tmp_path, version):
     machine = Machine(tmp_path, release(version, tmp_path))
     client = tmp_path / "claude"
-    client.write_text("#!/bin/sh\necho DB_PASSWORD_PROD=walnut-harbour\n")
+    client.write_text(f"#!/bin/sh\nprintf '{CODEX_OUTPUT}'\n")
     client.chmod(0o755)
     machine.run("record", "review", "--", client, "-p", "Plan the merger", "--model", "opus")
     event = {"hook_event_name": "UserPromptSubmit", "session_id": "s", "prompt": "Draft the memo"}
     (machine.home / "spool/hooks").mkdir(parents=True, exist_ok=True)
     (machine.home / "spool/hooks/1.event").write_text(f"1\0\0\0{json.dumps(event)}\0\0")
     machine.run("export")
-    private = [b"Plan the merger", b"walnut-harbour"] + [b"Draft the"] * (version == "0.1.0")
+    private = [b"Plan the merger", b"Sell the mill", b"walnut-harbour"]
+    private += [b"Draft the memo"] if version == "0.1.0" else []
     assert [text for text in private if text in stored_bytes(machine.home)] == private
     upgrade(machine)
     machine.run("cost")

@@ -1,34 +1,30 @@
 """Removing the prompts and secrets that earlier releases stored."""
 
+from collections import defaultdict
+from functools import partial
+
 from msgspec.structs import replace
 
 from fleetglass.ledger.ledger import Ledger
 from fleetglass.ledger.outbox import Stream
-from fleetglass.records.base import Record
 from fleetglass.records.coding import Client
 from fleetglass.records.content import Level, text_fields
 from fleetglass.records.kinds import Change
 from fleetglass.records.live import Presence
-from fleetglass.records.runs import LogLine
+from fleetglass.records.prompt_echoes import Echo, text_without_echoes, without_echoes
+from fleetglass.records.prompts import HIDDEN, without_prompts
+from fleetglass.records.runs import LogLine, Run
 from fleetglass.signals.redaction import redact
 
 
 def scrub(ledger: Ledger, level: Level) -> None:
-    def clean(page: list[Change]) -> None:
-        for change in page:
-            for record in filter(None, (change.new, change.old)):
-                _redact(record)
-
-    def clean_lines(page: list[Change]) -> None:
-        """Together, as on intake, which sees secrets that span several."""
-        lines = [change.new for change in page if isinstance(change.new, LogLine)]
-        texts = redact("\n".join(line.text for line in lines)).split("\n")
-        for line, text in zip(lines, texts, strict=False):
-            line.text = text
-
+    outbox = ledger.outbox
     with ledger.db.transaction():
-        ledger.outbox.rewrite(Stream.RECORDS, clean)
-        ledger.outbox.rewrite(Stream.LINES, clean_lines)
+        if not level.allows(Level.FULL):
+            outbox.rewrite(Stream.RECORDS, _hide_prompts)
+            outbox.rewrite(Stream.LINES, partial(_hide_echoes, defaultdict(lambda: Echo.NOTHING)))
+        outbox.rewrite(Stream.RECORDS, _redact_records)
+        outbox.rewrite(Stream.LINES, _redact_lines)
         # 0.1.0 took the start of a prompt for a lead's task. Its title comes from its transcript.
         heard = ledger.facts("hooks")
         heard.put(
@@ -42,8 +38,36 @@ def scrub(ledger: Ledger, level: Level) -> None:
     ledger.db.compact()
 
 
-def _redact(record: Record) -> None:
+def _hide_prompts(page: list[Change]) -> None:
+    for run in (record for change in page for record in (change.new, change.old)):
+        if isinstance(run, Run):
+            run.command = without_prompts(run.command)
+            run.log_tail = text_without_echoes(run.log_tail)
+
+
+def _hide_echoes(echoes: dict[tuple[str, bytes], Echo], page: list[Change]) -> None:
+    """A line cannot be removed, since destinations count their way through the page."""
+    for line in _lines(page):
+        run = line.log, line.span_id
+        kept, echoes[run] = without_echoes([line.text], echoes[run])
+        line.text = kept[0] if kept else HIDDEN
+
+
+def _redact_records(page: list[Change]) -> None:
     """Names stay as they are, since totals and series are kept under them."""
-    for field in text_fields(type(record), Level.METADATA)[1]:
-        if text := getattr(record, field):
-            setattr(record, field, redact(text))
+    for record in (record for change in page for record in (change.new, change.old) if record):
+        for field in text_fields(record.__class__, Level.METADATA)[1]:
+            if text := getattr(record, field):
+                setattr(record, field, redact(text))
+
+
+def _redact_lines(page: list[Change]) -> None:
+    """Together, as on intake, which sees secrets that span several."""
+    lines = _lines(page)
+    texts = redact("\n".join(line.text for line in lines)).split("\n")
+    for line, text in zip(lines, texts, strict=True) if lines else ():
+        line.text = text
+
+
+def _lines(page: list[Change]) -> list[LogLine]:
+    return [change.new for change in page if isinstance(change.new, LogLine)]
