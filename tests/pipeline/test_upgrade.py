@@ -35,9 +35,7 @@ HOMES = {
     "model-names-unpriced": (0, 0.55),
     "project-worktree": (0.6, 0.6),
 }
-CODEX_OUTPUT = (
-    "OpenAI Codex v1\n--------\nuser\nSell the mill\ncodex\nDB_PASSWORD_PROD=walnut-harbour\n"
-)
+CODEX_OUTPUT = "OpenAI Codex v1\n---\nuser\nSell the mill\ncodex\nPASS=walnut-harbour\n"
 _ID = re.compile(r"\b(parent|child|a|s\d|g1|sub1|[mu]\d|msg_\d|relay)\b")
 
 

@@ -34,7 +34,7 @@ def exporter(chosen: Settings, ledger: Ledger, no_docker: str | None) -> Iterato
     if no_docker:
         yield Finding(NOTE, f"No bundled stack: {no_docker}")
     else:
-        yield Finding(OK, "Docker works.")
+        yield Finding(OK, "A container engine works.")
 
 
 def sources(chosen: Settings, ledger: Ledger) -> Iterator[Finding]:
