@@ -39,6 +39,8 @@ class Journal:
                         numbers.get((metric, labels)) or self._number((metric, labels)),
                         at,
                         value,
+                        change.new.key,
+                        change.old is not None and change.old.ready,
                     )
                     for _, change in page
                     for at, metric, labels, value in translate.amounts(change)

@@ -44,6 +44,9 @@ class Amount(msgspec.Struct, array_like=True, gc=False):
     series: int
     at: Millis
     value: float
+    # Its record's, and whether it revises a version of that record that had already counted.
+    key: int = 0
+    corrects: bool = False
 
 
 class Period(NamedTuple):
