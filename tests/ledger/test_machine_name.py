@@ -13,7 +13,7 @@ import pytest
 from fleetglass.ledger import machine_name
 from fleetglass.ledger.ledger import Ledger
 from fleetglass.settings import Settings
-from tests import backends
+from tests import backends, receivers
 from tests.delivery.machine import HOUR, Machine, runs_in, stamp, writing_to
 from tests.fleets import row
 
@@ -121,6 +121,15 @@ def test_a_ledger_named_after_its_host_keeps_that_through_damage(
         assert name_in(tmp_path) == HOST
     (tmp_path / "ledger.db").write_bytes(b"not a database" * 500)
     assert name_in(tmp_path) == HOST
+
+
+def test_a_name_that_has_sent_outlasts_its_folder_and_its_host_name(tmp_path, monkeypatch):
+    with receivers.http() as backend:
+        machine = Machine(tmp_path, writing_to(backend), FLEETGLASS_MACHINE="")
+        machine.run("export")
+    shutil.rmtree(machine.home)
+    monkeypatch.setattr(socket, "gethostname", lambda: "dhcp-17.example.com")
+    assert {s.labels["instance"] for s in backend.received("metrics")} == {name_in(machine.home)}
 
 
 def test_a_rebuilt_ledger_keeps_the_name_when_the_host_has_another(tmp_path, monkeypatch):

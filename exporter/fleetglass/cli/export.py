@@ -10,6 +10,7 @@ from fleetglass import settings
 from fleetglass.cli.console import reporting, say
 from fleetglass.cli.one_shot import claim, mention_flaws
 from fleetglass.delivery.destinations import STACK, Route, routes
+from fleetglass.delivery.resend_guard import EXPLANATION
 from fleetglass.errors import Problem
 from fleetglass.ledger.deliveries import Delivery, Signal
 from fleetglass.ledger.ledger import Ledger
@@ -73,7 +74,7 @@ def _report(ledger: Ledger, wanted: Sequence[Route], before: dict[str, Delivery]
             "What was read is kept, but there is nowhere to send it. Run `fleetglass up`,"
             " or set FLEETGLASS_REMOTE_WRITE_URL or OTEL_EXPORTER_OTLP_ENDPOINT."
         )
-    kept_back = False
+    kept_back = left_out = False
     for route in wanted:
         account, was = ledger.deliveries[route.identity], before.get(route.identity)
         backlog = account.backlog(ledger.outbox)
@@ -81,6 +82,10 @@ def _report(ledger: Ledger, wanted: Sequence[Route], before: dict[str, Delivery]
         parts = [f"{sent:,} sent" + ("" if ledger.db.writable else " so far")]
         if refused := account.refused - (was.refused if was else 0):
             parts.append(f"{refused:,} refused for good ({account.refusal})")
+        # A new name sets this count back to zero.
+        if (repeats := account.repeats - (was.repeats if was else 0)) > 0:
+            parts.append(f"{repeats:,} not sent again")
+            left_out = True
         if backlog or account.error:
             parts.append(f"{backlog:,} kept for the next export ({account.error or 'in progress'})")
             complete = False
@@ -91,6 +96,8 @@ def _report(ledger: Ledger, wanted: Sequence[Route], before: dict[str, Delivery]
         kept_back |= route.destination != STACK and account.unsent_history(ledger.outbox)
     if wanted and (still_open := ledger.records.unsettled()):
         say(f"Turns and calls that may still be going on, left for a later export: {still_open:,}.")
+    if left_out:
+        say(EXPLANATION)
     if kept_back:
         say("What happened before a destination was added is sent only with --history.")
     return 0 if complete else 1

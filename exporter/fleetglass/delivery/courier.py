@@ -1,5 +1,6 @@
 """Carrying the outbox to one destination. A position moves only on an answer for good."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from typing import Any
 
@@ -7,6 +8,7 @@ from fleetglass.delivery.destinations import Route
 from fleetglass.delivery.errand import BUSY, Errand, Rest, reason
 from fleetglass.delivery.pace import Pace
 from fleetglass.delivery.receipt import Receipt, Verdict
+from fleetglass.delivery.resend_guard import ResendGuard
 from fleetglass.delivery.sender import Parcel, Sender
 from fleetglass.ledger.deliveries import Held, Lane
 from fleetglass.ledger.ledger import Ledger
@@ -23,9 +25,12 @@ MAX_STRIKES = 3
 class Courier(Errand):
     """A request that is too large or refused is halved, until the entry at fault stands alone."""
 
-    def __init__(self, route: Route, ledger: Ledger, sender: Sender) -> None:
+    def __init__(self, route: Route, ledger: Ledger, sender: Sender, guard: ResendGuard) -> None:
         super().__init__(route, ledger)
         self._sender = sender
+        self._guard = guard
+        # The places that were left out on the way to the latest parcel.
+        self._repeats: list[Place] = []
         self._size = MAX_ENTRIES
         self._doubted: Place | None = None
         # A lane that is stuck must not hold up the others.
@@ -36,6 +41,9 @@ class Courier(Errand):
         return next((pace.error for pace in (self.pace, *self._stuck.values()) if pace.error), "")
 
     def _work(self, now: Millis) -> Rest:
+        if self._guard.log_is_behind:
+            self.note(last_batch=self._guard.next_number(now))
+            self._guard.refill()
         waiting = []
         for lane in Lane:
             if self._stuck[lane].seconds_left:
@@ -56,20 +64,24 @@ class Courier(Errand):
         start, period = lanes[lane]
         end, picked = outbox.end(), list[tuple[Place, Any]]()
         period = Period(max(period.start, now - RETENTION), period.stop)
+        self._repeats = []
         for page in outbox.pages(streams, start, period):
-            picked += page
+            fresh, repeats = self._guard.split(page)
+            picked += fresh
+            self._repeats += repeats
             if len(picked) >= self._size:
                 break
         if picked:
             return Parcel(lane, *zip(*picked[: self._size], strict=True))
         # What is left belongs to the other lane, and is no backlog of this one.
         if outbox.remaining(streams, start, Period()):
-            self.note(**{lane: end})
+            self.note(**self._moved(lane, end))
         return None
 
     def _next_held(self) -> Parcel | None:
         for held in self.account.held:
-            if entry := self.ledger.outbox.entry(held.place):
+            entry = self.ledger.outbox.entry(held.place)
+            if entry and not self._guard.is_repeat(held.place, entry):
                 return Parcel(Lane.HELD, [held.place], [entry])
             self.note(held=self.account.held[1:])
         return None
@@ -127,11 +139,17 @@ class Courier(Errand):
             refused=account.refused + receipt.refused,
             succeeded=now if accepted else account.succeeded,
             refusal=reason(receipt.message, self.route) if receipt.refused else account.refusal,
+            last_batch=self._guard.next_number(now) if accepted else account.last_batch,
             **self._past(parcel),
         )
+        if accepted:
+            self._guard.log(parcel.entries)
 
     def _past(self, parcel: Parcel) -> dict[str, Any]:
         """The change to the account that leaves a parcel behind."""
         if parcel.lane is Lane.HELD:
             return {"held": self.account.held[1:]}
-        return {parcel.lane: parcel.places[-1] + 1}
+        return self._moved(parcel.lane, parcel.places[-1] + 1)
+
+    def _moved(self, lane: Lane, place: Place) -> dict[str, Any]:
+        return {lane: place, "repeats": self.account.repeats + bisect_left(self._repeats, place)}

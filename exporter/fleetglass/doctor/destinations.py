@@ -10,7 +10,9 @@ from fleetglass.delivery.destinations import Route, routes
 from fleetglass.delivery.errand import reason
 from fleetglass.delivery.otlp import OtlpSender
 from fleetglass.delivery.receipt import Verdict
+from fleetglass.delivery.resend_guard import EXPLANATION
 from fleetglass.delivery.sender import Parcel
+from fleetglass.delivery.sent_log import is_ahead
 from fleetglass.delivery.window import ProbeFailed, Window
 from fleetglass.delivery.writer import writer_for
 from fleetglass.doctor.finding import FAIL, NOTE, OK, Finding
@@ -58,10 +60,18 @@ def probe(chosen: Settings, ledger: Ledger) -> list[Probe]:
 def findings(probes: list[Probe], ledger: Ledger) -> Iterator[Finding]:
     if not probes:
         yield Finding(NOTE, "No destination is set, so everything waits in the ledger.")
+    taken_over = False
     for route, _, _, (verdict, text) in probes:
         where = f"{route.signal} to {route.endpoint.address}"
         yield Finding(verdict, f"{where}: {text}")
-        if not (account := ledger.deliveries.get(route.identity)):
+        account = ledger.deliveries.get(route.identity)
+        if account and account.repeats:
+            yield Finding(NOTE, f"{where}: {account.repeats:,} not sent again.")
+            taken_over = True
+        elif is_ahead(route, ledger):
+            yield Finding(NOTE, f"{where}: it has been sent more than this ledger knows of.")
+            taken_over = True
+        if not account:
             continue
         if backlog := account.backlog(ledger.outbox):
             yield Finding(NOTE, f"{where}: {backlog:,} waiting. {account.error}".rstrip())
@@ -69,6 +79,8 @@ def findings(probes: list[Probe], ledger: Ledger) -> Iterator[Finding]:
             yield Finding(NOTE, f"{where}: {account.refused:,} refused, last for {account.refusal}")
         if account.unsent_history(ledger.outbox):
             yield Finding(NOTE, f"{where}: earlier records are sent only with --history.")
+    if taken_over:
+        yield Finding(NOTE, EXPLANATION)
 
 
 def _send_sample(route: Route, machine: str, now: Millis) -> Finding:

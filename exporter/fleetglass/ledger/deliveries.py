@@ -41,6 +41,16 @@ class Held(msgspec.Struct, frozen=True):
     sent_before: int
 
 
+class Takeover(msgspec.Struct, frozen=True):
+    """A destination had been sent more than this ledger knew of: it was rebuilt or restored."""
+
+    # The last batch that was sent before, and the hash of the settings behind it.
+    last_batch: int
+    rules: int
+    # From here on, a correction to what those batches held is sent.
+    corrections_from: Place | None = None
+
+
 class Delivery(msgspec.Struct, frozen=True):
     """One signal to one destination.
 
@@ -66,6 +76,10 @@ class Delivery(msgspec.Struct, frozen=True):
     refusal: str = ""
     failing_since: Millis = 0
     refused_at: Millis = 0
+    # The number of the last batch that was accepted.
+    last_batch: int = 0
+    # Entries that were left out after a takeover, because the destination had their records.
+    repeats: int = 0
 
     def lanes(self) -> dict[Lane, tuple[Place, Period]]:
         lanes = {Lane.LIVE: (self.live, Period(start=self.since))}

@@ -8,7 +8,7 @@ import msgspec
 from fleetglass.errors import Problem, explain
 from fleetglass.ledger import machine_name
 from fleetglass.ledger.database import Database
-from fleetglass.ledger.deliveries import Delivery
+from fleetglass.ledger.deliveries import Delivery, Takeover
 from fleetglass.ledger.outbox import Outbox
 from fleetglass.ledger.records import Records
 from fleetglass.ledger.runs import Runs
@@ -49,9 +49,10 @@ class Ledger:
         self.records = Records(self.db, self.outbox, self.sums, self.runs)
         self.sessions = Sessions(self.db)
         self.spending = Spending(self.db)
-        self.slots = Slots(self.db)
+        self.slots = Slots(self.db, self.shelf("generation", int))
         self.readings: Shelf[Reading] = self.shelf("readings", Reading)
         self.deliveries: Shelf[Delivery] = self.shelf("deliveries", Delivery)
+        self.takeovers: Shelf[Takeover] = self.shelf("takeovers", Takeover)
         self.skipped: Shelf[int] = self.shelf("skipped", int)
         # The agent that each job's runs are booked to; empty for an excluded one.
         self.owners: Shelf[str] = self.shelf("owners", str)
@@ -64,7 +65,8 @@ class Ledger:
         if self.db.writable:
             machine_name.keep(settings.home, about["machine"])
         self.id = about.get("id", "")
-        self.machine = settings.machine or about.get("machine", "")
+        self.default_machine = about.get("machine", "")
+        self.machine = settings.machine or self.default_machine
 
     def shelf(self, name: str, kind: Any) -> Shelf[Any]:
         if name not in self._shelves:

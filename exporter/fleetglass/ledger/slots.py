@@ -5,24 +5,38 @@ from collections.abc import Sequence
 
 from fleetglass.ledger.database import Database, as_json
 from fleetglass.ledger.outbox import Amount
+from fleetglass.ledger.shelf import Shelf
 from fleetglass.records.clock import SECOND, Millis
 
 _AMONG = "SELECT at FROM slots WHERE series = ? AND at IN (SELECT value FROM json_each(?))"
+# The golden section of a second, which keeps any number of generations far apart.
+_GENERATION_GAP = 382
 
 
 class Slots:
-    def __init__(self, db: Database) -> None:
+    def __init__(self, db: Database, generation: Shelf[int]) -> None:
         self._db = db
+        self._generation = generation
+
+    @property
+    def generation(self) -> int:
+        """How many ledgers sent samples before this one, at milliseconds that it does not know."""
+        return self._generation.get("", 0)
+
+    def follow(self, generation: int) -> None:
+        self._generation.put({"": max(self.generation, generation + 1)})
 
     def assign(self, amounts: Sequence[Amount]) -> None:
-        """Move each amount whose millisecond its series has used to the second's first free one.
+        """Move each amount whose millisecond its series has used to a free one in that second.
 
-        The result depends only on the events, so a rebuilt ledger repeats it. A whole second is
-        never used: older Prometheus counts a sample on a range's edge in both neighbours.
+        A whole second is never used: older Prometheus counts a sample on a range's edge in both
+        neighbours. Each generation of ledgers starts in its own part of the second.
         """
+        first = self._preferred_last(set(range(1, SECOND)))[-1]
         by_series: dict[int, list[Amount]] = defaultdict(list)
         for amount in amounts:
-            amount.at += amount.at % SECOND == 0
+            if amount.at % SECOND == 0:
+                amount.at += first
             by_series[amount.series].append(amount)
         for series, own in by_series.items():
             wanted = as_json([amount.at for amount in own])
@@ -50,10 +64,17 @@ class Slots:
                     second + SECOND,
                 )
                 unused = set(range(second + 1, second + SECOND)) - {at for (at,) in rows}
-                free[second] = sorted(unused, reverse=True)
+                free[second] = self._preferred_last(unused)
             if free[second]:
                 return free[second].pop()
             second += SECOND
+
+    def _preferred_last(self, unused: set[Millis]) -> list[Millis]:
+        """The first generation fills a second upwards, and the second from its end downwards."""
+        if not self.generation:
+            return sorted(unused, reverse=True)
+        shift = (self.generation - 1) * _GENERATION_GAP
+        return sorted(unused, key=lambda at: (at + shift) % SECOND)
 
     def prune(self, before: Millis) -> None:
         self._db.change("DELETE FROM slots WHERE at < ?", before)

@@ -15,6 +15,7 @@ from fleetglass.delivery.otlp import OtlpSender
 from fleetglass.delivery.state_push import StatePush
 from fleetglass.ledger.deliveries import Delivery, Signal
 from fleetglass.ledger.ledger import Ledger
+from fleetglass.pipeline.guards import Guards
 from fleetglass.records.clock import SECOND, Millis, wall_clock
 from fleetglass.signals.state import State
 
@@ -36,12 +37,14 @@ def open_accounts(ledger: Ledger, routes: Sequence[Route], history: bool, now: M
     ledger.deliveries.put(accounts)
 
 
-def errand_for(route: Route, ledger: Ledger, state: State, journal: Journal) -> Errand:
+def errand_for(
+    route: Route, ledger: Ledger, state: State, journal: Journal, guards: Guards
+) -> Errand:
     if route.signal is Signal.STATE:
         return StatePush(route, ledger, state)
     if route.signal is Signal.AMOUNTS:
-        return Courier(route, ledger, AmountSender(route, ledger, journal))
-    return Courier(route, ledger, OtlpSender(route, ledger.machine))
+        return Courier(route, ledger, AmountSender(route, ledger, journal), guards[route])
+    return Courier(route, ledger, OtlpSender(route, ledger.machine), guards[route])
 
 
 class Worker(threading.Thread):
@@ -91,6 +94,8 @@ class Worker(threading.Thread):
             log.info("Sending %s again.", where)
         if account.refused and not before.refused:
             log.warning("Some %s were refused for good: %s", where, account.refusal)
+        if account.repeats and not before.repeats:
+            log.warning("Some %s were sent before. `fleetglass doctor` says more.", where)
         self._error = errand.error
         if account != before:
             self._on_progress()

@@ -12,6 +12,7 @@ from fleetglass.delivery.journal import Journal
 from fleetglass.ledger.deliveries import Signal
 from fleetglass.ledger.ledger import Ledger
 from fleetglass.pipeline.dispatch import Worker, errand_for, open_accounts
+from fleetglass.pipeline.guards import Guards
 from fleetglass.pipeline.reader import Reader
 from fleetglass.pipeline.watcher import Watcher
 from fleetglass.records.clock import HOUR, wall_clock
@@ -47,10 +48,11 @@ class Exporter:
         self._journal = Journal(ledger, settings.series_cap)
         self._journalling = any(route.signal is Signal.AMOUNTS for route in routes)
         open_accounts(ledger, routes, history, wall_clock())
+        self._guards = Guards(settings, ledger, routes, history)
         # Paths that changed; None for any; an empty set only to wake the loop.
         self._events: queue.SimpleQueue[set[Path] | None] = queue.SimpleQueue()
         self._workers = [
-            Worker(errand_for(route, ledger, self.state, self._journal), self._wake)
+            Worker(errand_for(route, ledger, self.state, self._journal, self._guards), self._wake)
             for route in routes
         ]
         # Whether anyone sees the state while sources are still being read.
@@ -124,10 +126,13 @@ class Exporter:
                 self._publish(caught_up=False)
             self._take_events(0)
         on_progress("", 1)
+        if not self._stopping:
+            self._guards.caught_up()
         now = wall_clock()
         if not self._stopping and abs(now - self._pruned) > PRUNE_INTERVAL:
             self._pruned = now
             self._ledger.prune(now)
+            self._guards.prune(now)
         # Each batch that a courier sends brings us here, too often to refresh every time.
         if worked or time.monotonic() >= self._refresh_after:
             self._publish()
@@ -176,3 +181,4 @@ class Exporter:
         for worker in self._workers:
             if worker.is_alive() and not worker.errand.pace.hopeless:
                 worker.join(max(deadline - time.monotonic(), 0))
+        self._guards.close()

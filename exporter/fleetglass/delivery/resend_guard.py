@@ -1,0 +1,169 @@
+"""Keeping a rebuilt or restored ledger from sending a destination what it already has."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import chain
+
+from msgspec.structs import replace
+
+from fleetglass.delivery.already_sent import AlreadySent, Entry, goes_out, summary, time_of
+from fleetglass.delivery.destinations import Route
+from fleetglass.delivery.sent_log import Batch, SentLog
+from fleetglass.ledger.deliveries import Delivery, Takeover
+from fleetglass.ledger.ledger import Ledger
+from fleetglass.ledger.outbox import Amount, Period, Place, Stream
+from fleetglass.records.base import identity
+from fleetglass.records.clock import SECOND, Millis
+from fleetglass.settings import Settings
+
+Page = list[tuple[Place, Entry]]
+
+EXPLANATION = (
+    "The ledger was rebuilt or restored. What a destination had by then is not sent again, since"
+    " that could double its totals, and is corrected only once prices, agents and sources are set"
+    " as they were. To send everything again, empty the backend of this machine's data, set a new"
+    " `machine` name and use --history. For the stack that `up` starts, `fleetglass down --volumes`"
+    " is enough."
+)
+
+
+def _rules(settings: Settings) -> int:
+    """A hash of the settings that decide what is read, and what amounts it becomes."""
+    prices, agents = sorted(settings.prices.items()), sorted(settings.job_agent_overrides.items())
+    counted = settings.include_agents, settings.exclude_agents
+    folders = settings.agents_dir, settings.gardens, settings.forge_workspaces
+    clients = settings.claude_config_dir, settings.codex_home, settings.gemini_dir
+    return identity(repr((prices, agents, counted, folders, clients)))
+
+
+class ResendGuard:
+    """For one route. A batch is numbered in the ledger first, and then added to the log.
+
+    So the log is ahead only of a ledger that was rebuilt or restored.
+    """
+
+    def __init__(self, route: Route, settings: Settings, ledger: Ledger, log: SentLog) -> None:
+        self._route = route
+        self._identity = route.identity
+        self._streams = route.signal.streams
+        self._named = bool(settings.machine)
+        self._rules = _rules(settings)
+        self._ledger = ledger
+        self._log = log
+        self._logged = 0
+
+    def take_over(self, history: bool) -> None:
+        """Carry on where the destination's last sender stopped, if that was not this ledger."""
+        ledger, account = self._ledger, self._account
+        last = self._log.last(self._route)
+        self._logged = last.number if last else 0
+        with ledger.db.transaction():
+            if last and last.number > account.last_batch:
+                account = replace(account, since=min(account.since, last.since))
+                if account.history is None and last.history:
+                    account = replace(account, history=0)
+                ledger.deliveries.put({self._identity: replace(account, last_batch=last.number)})
+                ledger.takeovers.put({self._identity: Takeover(last.number, last.rules)})
+                ledger.slots.follow(last.generation)
+            if history and self._has_new_name():
+                afresh = replace(account, live=0, history=0, held=(), repeats=0)
+                ledger.deliveries.put({self._identity: afresh})
+                ledger.takeovers.put({self._identity: None})
+                self._log.forget(self._route)
+                self._logged = 0
+
+    def caught_up(self) -> None:
+        """Under its sender's rules the ledger now says what the destination has been told.
+
+        So any correction from here on is one that the destination lacks.
+        """
+        takeover = self._ledger.takeovers.get(self._identity)
+        if takeover and takeover.corrections_from is None and takeover.rules == self._rules:
+            takeover = replace(takeover, corrections_from=self._ledger.outbox.end())
+            self._ledger.takeovers.put({self._identity: takeover})
+
+    def split(self, page: Page) -> tuple[Page, list[Place]]:
+        """The entries to send, and the places of those that the destination has."""
+        if self._identity not in self._ledger.takeovers:
+            return page, []
+        fresh, repeats = [], []
+        for place, entry in page:
+            if self.is_repeat(place, entry):
+                repeats.append(place)
+            else:
+                fresh.append((place, entry))
+        return fresh, repeats
+
+    def is_repeat(self, place: Place, entry: Entry) -> bool:
+        if not (takeover := self._ledger.takeovers.get(self._identity)):
+            return False
+        later = takeover.corrections_from is not None and place >= takeover.corrections_from
+        if later and isinstance(entry, Amount) and entry.corrects:
+            return False
+        return goes_out(entry) and entry in self._already_sent
+
+    def next_number(self, now: Millis) -> int:
+        return max(self._account.last_batch + 1, now)
+
+    def log(self, entries: Sequence[Entry]) -> None:
+        """Add the batch that the ledger has just numbered."""
+        self._add(*summary(entries))
+
+    def _add(self, keys: bytes, keyless: Period | None) -> None:
+        account, takeover = self._account, self._ledger.takeovers.get(self._identity)
+        uncorrected = takeover and takeover.corrections_from is None
+        batch = Batch(
+            number=account.last_batch,
+            keys=keys,
+            keyless=keyless,
+            machine=self._ledger.machine,
+            since=account.since,
+            history=account.history is not None,
+            generation=self._ledger.slots.generation,
+            rules=takeover.rules if takeover and uncorrected else self._rules,
+        )
+        self._log.add(self._route, batch)
+        self._logged = batch.number
+
+    @property
+    def log_is_behind(self) -> bool:
+        """After a crash, when the log was lost, and for a ledger that has never had one."""
+        account = self._account
+        return self._logged < account.last_batch or bool(account.sent and not account.last_batch)
+
+    def refill(self) -> None:
+        """Add all that the ledger has sent, as the batch that it has just numbered."""
+        keys, keyless = summary(self._behind_positions(self._streams))
+        if keyless and Stream.AMOUNTS in self._streams:
+            # Times alone would not hold in another zone. An amount can lie anywhere in its second.
+            start, stop = keyless.start - SECOND, keyless.stop
+            records = self._behind_positions([Stream.RECORDS])
+            keys += summary(each for each in records if start < time_of(each) < stop)[0]
+        self._add(keys, keyless)
+
+    def _behind_positions(self, streams: Sequence[Stream]) -> Iterator[Entry]:
+        held = {each.place for each in self._account.held}
+        for position, period in self._account.lanes().values():
+            placed = chain.from_iterable(self._ledger.outbox.pages(streams, 0, period))
+            for place, entry in placed:
+                if place >= position:
+                    break
+                if place not in held:
+                    yield entry
+
+    def _has_new_name(self) -> bool:
+        """One that the user chose. A default may differ only because the settings were lost."""
+        if not (self._named and self._identity in self._ledger.takeovers):
+            return False
+        return all(batch.machine != self._ledger.machine for batch in self._earlier_batches())
+
+    def _earlier_batches(self) -> Iterator[Batch]:
+        return self._log.batches(self._route, self._ledger.takeovers[self._identity].last_batch)
+
+    @cached_property
+    def _already_sent(self) -> AlreadySent:
+        return AlreadySent(self._earlier_batches())
+
+    @property
+    def _account(self) -> Delivery:
+        return self._ledger.deliveries[self._identity]

@@ -1,0 +1,135 @@
+"""What each destination has been sent, kept out of reach of a lost or restored ledger."""
+
+import shutil
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from fleetglass.delivery.destinations import Route
+from fleetglass.ledger import machine_name
+from fleetglass.ledger.ledger import Ledger
+from fleetglass.ledger.outbox import Period
+from fleetglass.records.base import identity
+from fleetglass.records.clock import RETENTION, SECOND, Millis
+from fleetglass.settings import private_folder
+
+FILE = "sent.db"
+BATCHES_AT_ONCE = 500
+
+_SETUP = """
+PRAGMA journal_mode = WAL;
+PRAGMA synchronous = NORMAL;
+CREATE TABLE IF NOT EXISTS batches (route INTEGER, number INTEGER, body BLOB);
+CREATE INDEX IF NOT EXISTS batches_by_route ON batches (route, number);
+"""
+
+
+class Batch(msgspec.Struct, frozen=True, array_like=True):
+    """Entries that a destination accepted, and how their sender stood."""
+
+    # Its time, or the last number plus one. A ledger that has not reached it did not send it.
+    number: int
+    # The keys of their records, as an array of 64-bit integers.
+    keys: bytes
+    # When those happened that have no key.
+    keyless: Period | None
+    machine: str
+    since: Millis
+    history: bool
+    # How many times a ledger had taken over from another.
+    generation: int
+    # A hash of the settings by which the destination's amounts were worked out.
+    rules: int
+
+
+class SentLog:
+    """Only the ledger's writer opens it. One that is lost is filled again from the ledger."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._lock = threading.Lock()
+        home = ledger.db.path.parent
+        try:
+            self._folder = private_folder(machine_name.cache_folder(home))
+            self._db = _opened(self._folder / FILE)
+        except (OSError, sqlite3.OperationalError):
+            # A service or a container may have nowhere else to write.
+            self._folder, self._db = home, _opened(home / FILE)
+        self._cached = self._folder != home
+        machine_name.keep(self._folder, ledger.default_machine)
+
+    def add(self, route: Route, batch: Batch) -> None:
+        body = msgspec.msgpack.encode(batch)
+        self._rows("INSERT INTO batches VALUES (?, ?, ?)", _key(route), batch.number, body)
+
+    def last(self, route: Route) -> Batch | None:
+        query = "SELECT body FROM batches WHERE route = ? ORDER BY number DESC LIMIT 1"
+        rows = self._rows(query, _key(route))
+        return msgspec.msgpack.decode(rows[0][0], type=Batch) if rows else None
+
+    def batches(self, route: Route, up_to: int) -> Iterator[Batch]:
+        query = (
+            "SELECT number, body FROM batches WHERE route = ? AND number > ? AND number <= ?"
+            " ORDER BY number LIMIT ?"
+        )
+        after = 0
+        while rows := self._rows(query, _key(route), after, up_to, BATCHES_AT_ONCE):
+            yield from (msgspec.msgpack.decode(body, type=Batch) for _, body in rows)
+            after = rows[-1][0]
+
+    def forget(self, route: Route) -> None:
+        self._rows("DELETE FROM batches WHERE route = ?", _key(route))
+
+    def prune(self, now: Millis) -> None:
+        """What was sent this long ago is too old for any ledger to send."""
+        self._rows("DELETE FROM batches WHERE number < ?", now - RETENTION)
+        # Those of scratch state folders would pile up.
+        for other in self._folder.parent.glob(f"*/{FILE}") if self._cached else ():
+            with suppress(OSError):
+                written = max(file.stat().st_mtime for file in other.parent.iterdir()) * SECOND
+                if written < now - RETENTION and other.parent != self._folder:
+                    shutil.rmtree(other.parent)
+
+    def close(self) -> None:
+        with self._lock:
+            self._db.close()
+
+    def _rows(self, sql: str, *values: object) -> list[Any]:
+        with self._lock:
+            return self._db.execute(sql, values).fetchall()
+
+
+def is_ahead(route: Route, ledger: Ledger) -> bool:
+    """Whether the next exporter will find the ledger rebuilt or restored."""
+    if not ledger.db.writable:
+        return False
+    with closing(SentLog(ledger)) as log:
+        last, account = log.last(route), ledger.deliveries.get(route.identity)
+    return last is not None and last.number > (account.last_batch if account else 0)
+
+
+def _key(route: Route) -> int:
+    """Stacks that `up` did not start share one identity, and differ only in their address."""
+    return identity(f"{route.identity} {route.endpoint.address}")
+
+
+def _opened(path: Path) -> sqlite3.Connection:
+    if not path.exists():
+        path.touch(0o600)
+    db = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
+    try:
+        db.executescript(_SETUP)
+        if db.execute("PRAGMA quick_check(1)").fetchone() == ("ok",):
+            return db
+    except sqlite3.OperationalError:
+        db.close()
+        raise
+    except sqlite3.DatabaseError:
+        pass
+    db.close()
+    path.unlink()
+    return _opened(path)

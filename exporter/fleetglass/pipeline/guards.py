@@ -1,0 +1,42 @@
+"""A guard against resending for each route that carries the outbox, and the log that they share."""
+
+from collections.abc import Sequence
+
+from fleetglass.delivery.destinations import Route
+from fleetglass.delivery.resend_guard import ResendGuard
+from fleetglass.delivery.sent_log import SentLog
+from fleetglass.ledger.ledger import Ledger
+from fleetglass.records.clock import Millis
+from fleetglass.settings import Settings
+
+
+class Guards:
+    def __init__(
+        self, settings: Settings, ledger: Ledger, routes: Sequence[Route], history: bool
+    ) -> None:
+        """The routes must have their accounts."""
+        self._ledger = ledger
+        self._log = SentLog(ledger) if routes else None
+        self._guards = {
+            route.identity: ResendGuard(route, settings, ledger, self._log)
+            for route in routes
+            if self._log and route.signal.streams
+        }
+        for guard in self._guards.values():
+            guard.take_over(history)
+
+    def __getitem__(self, route: Route) -> ResendGuard:
+        return self._guards[route.identity]
+
+    def caught_up(self) -> None:
+        if not any(reading.error for reading in self._ledger.readings.values()):
+            for guard in self._guards.values():
+                guard.caught_up()
+
+    def prune(self, now: Millis) -> None:
+        if self._log:
+            self._log.prune(now)
+
+    def close(self) -> None:
+        if self._log:
+            self._log.close()
