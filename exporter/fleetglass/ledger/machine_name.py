@@ -88,6 +88,6 @@ def _hash(*parts: str) -> str:
 
 def _text(path: Path) -> str:
     try:
-        return path.read_text(errors="replace").strip()
+        return path.read_text("utf-8-sig", errors="replace").strip()
     except OSError:
         return ""
