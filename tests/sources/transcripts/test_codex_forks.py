@@ -7,11 +7,12 @@ import pytest
 from fleetglass.records.coding import ModelCall, ToolCall, Turn
 from tests.fleets import NOW
 from tests.rollouts import Rollout, spawned_by, tokens, uuid7
-from tests.transcripts import START, by
+from tests.transcripts import START, append, by
 
 BORN = 1_000_000
 KINDS = {
     "fork": {"forked_from_id": "parent"},
+    "fork that names no parent": {},
     "subagent": {"forked_from_id": "parent", "source": spawned_by("parent")},
 }
 
@@ -92,6 +93,12 @@ def test_a_fork_that_was_never_used_has_no_usage(seen, tmp_path, ids):
     assert by(seen.read(), "session") == {}
 
 
+def test_a_bad_line_is_reported_though_no_own_work_is_known(seen, tmp_path):
+    child = Rollout(tmp_path, "child", forked_from_id="gone")
+    append(child.path, b"{,}\n", START)
+    assert "was skipped" in seen.read().flaws("codex")[child.path.name]
+
+
 def test_a_copy_under_the_parents_own_times_is_not_counted(seen, tmp_path):
     child = Rollout(tmp_path, "child", BORN, source=spawned_by("gone"))
     child.turn(0, ids=False).request(5000, 100).request(9000, 200).request(BORN + 3000, 7)
@@ -109,7 +116,9 @@ def test_a_copy_is_known_though_the_header_does_not_say_forked(seen, tmp_path, g
 
 
 @pytest.mark.parametrize("gone", [False, True])
-@pytest.mark.parametrize("header", [*KINDS.values(), {"source": spawned_by("parent")}])
+@pytest.mark.parametrize(
+    "header", [*filter(None, KINDS.values()), {"source": spawned_by("parent")}]
+)
 def test_a_first_request_counts_where_nothing_was_copied(seen, tmp_path, header, gone):
     parent = Rollout(tmp_path).turn(0, ids=False).request(BORN + 1000, 100)
     child = Rollout(tmp_path, "child", BORN, **header).turn(BORN, ids=False)
@@ -118,6 +127,16 @@ def test_a_first_request_counts_where_nothing_was_copied(seen, tmp_path, header,
         parent.path.unlink()
     seen.read(START + BORN + 3000)
     assert own(seen.read(NOW), "child") == ([100], 1, 0)
+
+
+@pytest.mark.parametrize(("more", "expected"), [("", [100]), ("row", [100, 7]), ("turn", [7])])
+def test_one_instant_row_is_a_copy_only_if_a_new_turn_follows(seen, tmp_path, more, expected):
+    child = Rollout(tmp_path, "child", source=spawned_by("gone")).turn(0, ids=False).request(1, 100)
+    if more == "turn":
+        child.turn(5, ids=False)
+    if more:
+        child.request(3000, 7)
+    assert own(seen.read(), "child")[0] == expected
 
 
 def test_a_subagents_first_request_may_equal_its_parents(seen, tmp_path):

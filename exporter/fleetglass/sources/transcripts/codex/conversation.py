@@ -8,7 +8,8 @@ from typing import Any
 from fleetglass.records.clock import Millis
 from fleetglass.records.coding import NO_USAGE, Ending
 from fleetglass.sources.transcripts.codex.notes import Notes
-from fleetglass.sources.transcripts.codex.schema import Payload, field, text
+from fleetglass.sources.transcripts.codex.schema import Item, Payload, field, text
+from fleetglass.sources.transcripts.codex.subagents import turn_key
 from fleetglass.sources.transcripts.codex.tools import Tools
 from fleetglass.sources.transcripts.thread import Recorder
 
@@ -33,15 +34,11 @@ class Conversation:
             tools.started(at, payload)
         elif kind in ("function_call_output", "custom_tool_call_output"):
             tools.returned(at, payload)
-        elif kind == "item_completed" and (item := payload.item):
-            if item.type == "UserMessage":
-                with suppress(LookupError, TypeError):
-                    recorder.asked(str(item.content[0]["text"]))
-            else:
-                tools.completed(at, item, payload.started_at_ms)
+        elif kind == "item_completed" and payload.item:
+            self._item(at, payload.item, payload)
         elif kind == "sub_agent_activity":
             tools.delegated(text(payload.event_id), text(payload.agent_thread_id))
-        elif kind == "task_started":
+        elif kind == "task_started" and not self._is_reviewers(payload):
             self._prompt(at, payload)
         elif kind == "user_message":
             if thread.answered or not thread.turn:
@@ -54,6 +51,29 @@ class Conversation:
         elif kind == "turn_aborted":
             tools.close()
             recorder.turn_ended(at, Ending.INTERRUPTED)
+
+    def _item(self, at: Millis, item: Item, payload: Payload) -> None:
+        thread = self._recorder.thread
+        in_turn = thread.turn and thread.turn.key == turn_key(text(payload.turn_id))
+        if not in_turn and payload.thread_id not in (None, self._notes.id):
+            # A reviewer's, whose own rollout has it too.
+            return
+        if item.type == "UserMessage":
+            with suppress(LookupError, TypeError):
+                self._recorder.asked(str(item.content[0]["text"]))
+        elif item.type == "EnteredReviewMode":
+            # Such a turn has no opening line and no request. A subagent does all of its work.
+            if not in_turn:
+                self._prompt(at, payload)
+            thread.answered = True
+        else:
+            self._tools.completed(at, item, payload.started_at_ms)
+
+    def _is_reviewers(self, opening: Payload) -> bool:
+        """A reviewing subagent's lines are written to its parent's rollout as well."""
+        turn = self._recorder.thread.turn
+        named = turn_key(text(opening.turn_attribution, "parent_turn_id"))
+        return bool(turn and not turn.ending and named == turn.key)
 
     def _prompt(self, at: Millis, opening: Payload) -> None:
         id = opening.turn_id

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from fleetglass.records.base import Record
 from fleetglass.records.clock import Millis
-from fleetglass.records.coding import ModelCall, ToolCall
+from fleetglass.records.coding import Activity, Turn
 from fleetglass.records.content import Level
 from fleetglass.sources.transcripts.files import files_under
 from fleetglass.sources.transcripts.reading import SessionReader
@@ -50,11 +50,13 @@ class Outline:
     rows: list[tuple[Millis, Hashable]] = field(default_factory=list)
 
     def add_turns(self, records: Iterable[Record]) -> None:
-        for step in records:
-            if isinstance(step, ModelCall | ToolCall):
-                self.session = step.session
-                place = Place(step.at or 0, step.parent, step.parent, step.trace_id)
-                self.turns[place.key] = min(place, self.turns.get(place.key, place))
+        for record in records:
+            if isinstance(record, Activity):
+                # A turn has no record until it is answered, but a call within it may have one.
+                key = record.key if isinstance(record, Turn) else record.parent
+                place = Place(record.at or 0, key, key, record.trace_id)
+                self.session = record.session
+                self.turns[key] = min(place, self.turns.get(key, place))
 
 
 _readers = OrderedDict[tuple[str, str], tuple[SessionReader[Any, Any], Outline]]()
@@ -66,6 +68,10 @@ class Family:
     def __init__(self, roots: list[Path], reader: Callable[..., SessionReader[Any, Any]]) -> None:
         self._roots, self._new_reader = roots, reader
         self._descendants: list[str] = []
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process gets a fresh one, because this one may be in the middle of a search."""
+        return Family, (self._roots, self._new_reader)
 
     def outlines(self, thread: str, options: Options) -> list[Outline]:
         """One for each of the thread's files."""

@@ -63,6 +63,7 @@ class Notes(msgspec.Struct, array_like=True):
     # The thread's own id, which for a subagent is not its session.
     id: str = ""
     is_child: bool = False
+    is_past_header: bool = False
     # How many more lines are a copy of its parent's history.
     copied: int = 0
     meter: Meter = msgspec.field(default_factory=Meter)

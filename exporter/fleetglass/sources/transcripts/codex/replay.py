@@ -39,7 +39,7 @@ class Replay:
         self._read_parent_rows = parent_rows
         # For a subagent, the highest of those above it that the copied headers name.
         self.ancestor = origin_of(fields).spawner
-        self._forked, self._has_parents_header = bool(fields.forked_from_id), False
+        self._forked, self._first_turn_is_suspect = bool(fields.forked_from_id), False
         # Counts of lines: those known to be copied, and those before the latest turn.
         self._copied = self._turn = 0
         self._turns = 0
@@ -65,7 +65,7 @@ class Replay:
                 # Some versions keep the parent's times.
                 self._copied_to(index)
             elif kind == "session_meta" and payload.id != self._id:
-                self._forked = self._has_parents_header = True
+                self._forked = self._first_turn_is_suspect = True
                 if payload.id == self.ancestor:
                     self.ancestor = origin_of(payload).spawner or self.ancestor
             elif kind in ("task_started", "user_message", "turn_context"):
@@ -85,7 +85,7 @@ class Replay:
     @property
     def _is_turn_of_copy(self) -> bool:
         """Whether a turn that another follows is the parent's, however slowly its rows came."""
-        return self._turn < self._copied or (self._has_parents_header and self._turns == 1)
+        return self._turn < self._copied or (self._first_turn_is_suspect and self._turns == 1)
 
     @cached_property
     def _parent_rows(self) -> Counter[Hashable]:
@@ -140,6 +140,9 @@ class Replay:
                 return True
             self._parent_rows[row] -= 1
             self._copied_to(index)
+        elif hasty and not (self._forked or self._copied or self._likely):
+            # One row alone may come from a very quick model.
+            self._likely, self._first_turn_is_suspect = (0, at), True
         elif hasty or (self._has_prompts and self._turn < self._copied):
             # Own work needs a prompt of its own.
             self._copied_to(index)

@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from itertools import chain
+from typing import BinaryIO
 
 from fleetglass.records.base import identity
 from fleetglass.records.clock import MINUTE, Millis
+from fleetglass.records.live import Presence
 from fleetglass.sources.tail import Cursor
 from fleetglass.sources.transcripts.codex import subagents, usage
 from fleetglass.sources.transcripts.codex.conversation import Conversation
@@ -22,7 +24,7 @@ from fleetglass.sources.transcripts.codex.schema import (
     origin_of,
     text,
 )
-from fleetglass.sources.transcripts.codex.tools import Tools
+from fleetglass.sources.transcripts.codex.tools import SCRIPT, Tools
 from fleetglass.sources.transcripts.compressed import COMPRESSED, DamagedError, open_transcript
 from fleetglass.sources.transcripts.files import File
 from fleetglass.sources.transcripts.names import project_of
@@ -60,9 +62,12 @@ class CodexSession(SessionReader[Line, Notes]):
 
     def finish(self, recorder: Recorder, file: File) -> Thread:
         # A script is not among the open tool calls, but its turn must be waited for.
-        if any(not script.ended for script in self.notes.toolbox.scripts.values()):
-            recorder.thread.awaits_model = True
-        return super().finish(recorder, file)
+        running = any(not script.ended for script in self.notes.toolbox.scripts.values())
+        recorder.thread.awaits_model |= running
+        thread = super().finish(recorder, file)
+        if running and isinstance(presence := self._facts.get(self.notes.id), Presence):
+            presence.tool = SCRIPT
+        return thread
 
     def take(self, lines: list[Line], recorder: Recorder, file: File) -> None:
         thread, found = recorder.thread, events(lines)
@@ -77,6 +82,11 @@ class CodexSession(SessionReader[Line, Notes]):
         tools = Tools(recorder, notes, self._outline)
         conversation = Conversation(recorder, notes, tools, partial(self._assign, recorder))
         for at, kind, payload in found:
+            if not notes.is_past_header and payload.id != notes.id:
+                # The oldest forks name no parent, but begin with its header.
+                if kind == "session_meta" and not notes.is_child:
+                    self._find_copy(notes, payload.id or "", file)
+                notes.is_past_header = True
             counts = usage.measure(notes.meter, kind, payload) if kind in usage.METERED else ()
             if self._outline and (row := row_of(kind, payload)):
                 self._outline.rows.append((at, row))
@@ -103,8 +113,7 @@ class CodexSession(SessionReader[Line, Notes]):
             # Its history is in another file, and its total goes on from there.
             notes.meter.total = ()
         elif origin.parent:
-            replay = Replay(first, partial(self._family.rows, origin.parent, at, self.options))
-            notes.copied, ancestor = self._copied_lines(replay, file), replay.ancestor
+            ancestor = self._find_copy(notes, origin.parent, file)
         self.notes, thread.seen = notes, at
         thread.session, thread.project = notes.id, project_of(header.cwd)
         if origin.spawner:
@@ -116,20 +125,29 @@ class CodexSession(SessionReader[Line, Notes]):
             self._place(thread, at)
         recorder.began_in(header.cwd, at, text(header.git, "repository_url"))
 
-    def _copied_lines(self, replay: Replay, file: File) -> int:
+    def _find_copy(self, notes: Notes, parent: str, file: File) -> str:
+        """Note how many lines are the parent's. Gives a subagent's highest known ancestor."""
         length = None
         try:
             with open_transcript(file.path) as opened:
-                chunks = (lines for lines, _, _ in LINES.read(opened, Cursor()))
-                found = events(chain.from_iterable(chunks))
-                next(found, None)
-                length = replay.length(found, self.options.now)
+                found = self._events_in(opened, file)
+                if header := next(found, None):
+                    rows = partial(self._family.rows, parent, header[0], self.options)
+                    replay = Replay(header, rows)
+                    length = replay.length(found, self.options.now)
+                    self._waits = length is None and replay.waits_for_clock
         except DamagedError as error:
             self.flawed(file, str(error))
         if length is None:
-            self._waits = replay.waits_for_clock
             raise _NoOwnWorkError
-        return length
+        notes.copied, notes.is_child = length, True
+        return replay.ancestor
+
+    def _events_in(self, opened: BinaryIO, file: File) -> Iterator[Event]:
+        for lines, _, problem in LINES.read(opened, Cursor()):
+            if problem:
+                self.flawed(file, problem)
+            yield from events(lines)
 
     def _assign(self, recorder: Recorder, at: Millis, opening: Payload) -> None:
         thread, notes = recorder.thread, self.notes

@@ -12,7 +12,7 @@ from fleetglass.sources.transcripts.thread import Thread
 def take_hint(given: Assignment, thread: Thread, kind: str, copied: Payload) -> None:
     """The copied history ends with the turn, and may hold the call, that spawned the subagent."""
     if kind == "task_started":
-        given.turn, given.call = _turn_key(text(copied.turn_id)) if minted(copied.turn_id) else 0, 0
+        given.turn, given.call = turn_key(text(copied.turn_id)) if minted(copied.turn_id) else 0, 0
     elif kind == "function_call" and copied.name == "spawn_agent":
         name = text(arguments_of(copied), "task_name")
         if name and identity(name) == given.task:
@@ -23,9 +23,9 @@ def next_assignment(was: Assignment, thread: Thread, opening: Payload) -> Assign
     """For the turn that a line opens. Only the first can have been hinted at by copied lines."""
     new = Assignment(since=thread.turn.at or 0) if thread.turn else was
     named = opening.turn_attribution
-    if turn := _turn_key(text(named, "parent_turn_id")):
+    if turn := turn_key(text(named, "parent_turn_id")):
         new.call = new.call if turn == new.turn else 0
-        new.turn, new.root_turn = turn, _turn_key(text(named, "root_turn_id"))
+        new.turn, new.root_turn = turn, turn_key(text(named, "root_turn_id"))
     return new
 
 
@@ -49,5 +49,5 @@ def place(
         thread.trace_id, thread.parent = was
 
 
-def _turn_key(id: str) -> int:
+def turn_key(id: str) -> int:
     return identity(f"turn {id}") if id else 0
