@@ -237,6 +237,7 @@ services:
     - --no-sidecar
     environment:
       FLEETGLASS_HOME: /state
+      XDG_CACHE_HOME: /state/cache
       FLEETGLASS_STACK_URL: http://gateway:8080
       FLEETGLASS_STACK_SECRET_FILE: /var/tmp/secret
       FLEETGLASS_MACHINE: ${FLEETGLASS_MACHINE:-local}

@@ -141,6 +141,7 @@ def _with_exporter(project: str, defaults: Settings, command: list[str], *, demo
         "command": command,
         "environment": {
             "FLEETGLASS_HOME": "/state",
+            "XDG_CACHE_HOME": "/state/cache",
             "FLEETGLASS_STACK_URL": f"http://{GATEWAY.address}",
             "FLEETGLASS_STACK_SECRET_FILE": gateway.SECRET_FILE,
             # A container's host name changes each time it is made.

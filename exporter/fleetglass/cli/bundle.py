@@ -1,7 +1,6 @@
 """`fleetglass bundle`."""
 
 import argparse
-import socket
 from dataclasses import fields
 from pathlib import Path
 
@@ -9,6 +8,7 @@ from fleetglass import settings
 from fleetglass.bundle import team, tree
 from fleetglass.bundle.options import Options
 from fleetglass.errors import Problem, printable
+from fleetglass.ledger import machine_name
 
 
 def run(args: argparse.Namespace) -> int:
@@ -18,7 +18,7 @@ def run(args: argparse.Namespace) -> int:
     targets = dict(text.partition("=")[::2] for text in args.scrape)
     if len(targets) < len(args.scrape):
         raise Problem("--scrape names one machine twice. Give each its own name.")
-    here = {chosen.machine or socket.gethostname(): f"127.0.0.1:{chosen.port}"}
+    here = {chosen.machine or machine_name.default(chosen.home): f"127.0.0.1:{chosen.port}"}
     texts = team.files(options, targets or here)
     tree.write(Path(args.directory), texts)
 

@@ -57,7 +57,7 @@ def _report_on_exporter(chosen: settings.Settings, wanted: Sequence[Route]) -> i
 def _require_same_work(ledger: Ledger, wanted: Sequence[Route], history: bool) -> None:
     for route in wanted:
         account = ledger.deliveries.get(route.identity)
-        if not (account and account.active) or (history and account.history is None):
+        if not (account and account.active) or (history and not account.takes_copies):
             raise Problem(
                 f"An exporter is running on this state folder, and does not send this to"
                 f" {route.endpoint.address}. Restart it with these settings."
@@ -74,7 +74,7 @@ def _report(ledger: Ledger, wanted: Sequence[Route], before: dict[str, Delivery]
             "What was read is kept, but there is nowhere to send it. Run `fleetglass up`,"
             " or set FLEETGLASS_REMOTE_WRITE_URL or OTEL_EXPORTER_OTLP_ENDPOINT."
         )
-    kept_back = left_out = False
+    kept_back = left_out = copied = False
     for route in wanted:
         account, was = ledger.deliveries[route.identity], before.get(route.identity)
         backlog = account.backlog(ledger.outbox)
@@ -94,10 +94,13 @@ def _report(ledger: Ledger, wanted: Sequence[Route], before: dict[str, Delivery]
         elif account.error:
             print(f"{route.signal} to {route.endpoint.address}: not sent ({account.error})")
         kept_back |= route.destination != STACK and account.unsent_history(ledger.outbox)
+        copied |= account.unsent_copies(ledger.outbox)
     if wanted and (still_open := ledger.records.unsettled()):
         say(f"Turns and calls that may still be going on, left for a later export: {still_open:,}.")
     if left_out:
         say(EXPLANATION)
     if kept_back:
         say("What happened before a destination was added is sent only with --history.")
+    if copied:
+        say("Sessions that were copied from another machine are sent only with --history.")
     return 0 if complete else 1

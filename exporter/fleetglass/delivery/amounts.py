@@ -90,7 +90,7 @@ class AmountSender(Sender):
         timely = [amount for amount in parcel.entries if amount.at >= opening]
         if not (late := len(parcel.entries) - len(timely)):
             return self._write(timely)
-        if parcel.lane is not Lane.HISTORY:
+        if parcel.lane not in (Lane.HISTORY, Lane.COPIES):
             stamps = stamps.following(parcel.places, opening, now)
             self._stamps.put({self._identity: stamps})
             return self._write_stamped(parcel, stamps)

@@ -60,8 +60,7 @@ class Courier(Errand):
     def _next(self, lane: Lane, now: Millis) -> Parcel | None:
         if lane not in (lanes := self.account.lanes()):
             return None
-        outbox, streams = self.ledger.outbox, self.route.signal.streams
-        start, period = lanes[lane]
+        outbox, (streams, start, period) = self.ledger.outbox, lanes[lane]
         end, picked = outbox.end(), list[tuple[Place, Any]]()
         period = Period(max(period.start, now - RETENTION), period.stop)
         self._repeats = []

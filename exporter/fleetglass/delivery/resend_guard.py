@@ -66,7 +66,7 @@ class ResendGuard:
                 ledger.takeovers.put({self._identity: Takeover(last.number, last.rules)})
                 ledger.slots.follow(last.generation)
             if history and self._has_new_name():
-                afresh = replace(account, live=0, history=0, held=(), repeats=0)
+                afresh = replace(account, live=0, history=0, copies=0, held=(), repeats=0)
                 ledger.deliveries.put({self._identity: afresh})
                 ledger.takeovers.put({self._identity: None})
                 self._log.forget(self._route)
@@ -133,7 +133,7 @@ class ResendGuard:
 
     def refill(self) -> None:
         """Add all that the ledger has sent, as the batch that it has just numbered."""
-        keys, keyless = summary(self._behind_positions(self._streams))
+        keys, keyless = summary(self._behind_positions())
         if keyless and Stream.AMOUNTS in self._streams:
             # Times alone would not hold in another zone. An amount can lie anywhere in its second.
             start, stop = keyless.start - SECOND, keyless.stop
@@ -141,10 +141,12 @@ class ResendGuard:
             keys += summary(each for each in records if start < time_of(each) < stop)[0]
         self._add(keys, keyless)
 
-    def _behind_positions(self, streams: Sequence[Stream]) -> Iterator[Entry]:
+    def _behind_positions(self, streams: Sequence[Stream] = ()) -> Iterator[Entry]:
+        """The entries that each lane has passed, or those of other streams that are as old."""
         held = {each.place for each in self._account.held}
-        for position, period in self._account.lanes().values():
-            placed = chain.from_iterable(self._ledger.outbox.pages(streams, 0, period))
+        for own, position, period in self._account.lanes().values():
+            pages = self._ledger.outbox.pages(streams or own, 0, period)
+            placed = chain.from_iterable(pages)
             for place, entry in placed:
                 if place >= position:
                     break

@@ -9,7 +9,7 @@ from fleetglass.delivery.writer import STALE, writer_for
 from fleetglass.ledger.ledger import Ledger
 from fleetglass.records.clock import MINUTE, SECOND, Millis, wall_clock
 from fleetglass.signals import catalogue
-from fleetglass.signals.labels import label_pairs
+from fleetglass.signals.labels import is_copied, label_pairs
 from fleetglass.signals.metric import Kind, Series
 from fleetglass.signals.state import State
 
@@ -48,11 +48,12 @@ class StatePush(Errand):
 
     def _work(self, now: Millis) -> Rest:
         if (latest := self._state.values) is not self._seen:
-            self._seen = latest
+            self._seen, takes_copies = latest, self.account.takes_copies
             self._values = {
                 self._as_sent(series) if series[0].private else series: value
                 for series, value in latest.items()
                 if not (self.route.lean and series[0].spare)
+                if takes_copies or not is_copied(series)
             }
         values = self._values
         if not 0 <= now - self._round_began < INTERVAL:

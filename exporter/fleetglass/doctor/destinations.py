@@ -79,6 +79,8 @@ def findings(probes: list[Probe], ledger: Ledger) -> Iterator[Finding]:
             yield Finding(NOTE, f"{where}: {account.refused:,} refused, last for {account.refusal}")
         if account.unsent_history(ledger.outbox):
             yield Finding(NOTE, f"{where}: earlier records are sent only with --history.")
+        if account.unsent_copies(ledger.outbox):
+            yield Finding(NOTE, f"{where}: copied sessions are sent only with --history.")
     if taken_over:
         yield Finding(NOTE, EXPLANATION)
 

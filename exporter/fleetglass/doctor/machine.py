@@ -8,6 +8,7 @@ from fleetglass import __version__
 from fleetglass.doctor.finding import FAIL, NOTE, OK, Finding
 from fleetglass.ledger.ledger import Ledger
 from fleetglass.pipeline.survey import sources_found
+from fleetglass.records.coding import DOLLAR
 from fleetglass.settings import Settings
 
 # Enough to see what a source's flawed files have in common.
@@ -42,6 +43,14 @@ def sources(chosen: Settings, ledger: Ledger) -> Iterator[Finding]:
     yield from found or [
         Finding(NOTE, "No agents were found. Name their folder with --agents-dir.")
     ]
+    if copies := ledger.spending.by(["session"], copied="true"):
+        dollars = sum(spend.cost for spend in copies.values()) / DOLLAR
+        yield Finding(
+            NOTE,
+            f"Sessions taken for a copy from another machine: {len(copies):,}, at ${dollars:,.2f}."
+            " They appeared long after they ended. They count here, and go to your own backends"
+            " only with --history.",
+        )
     for name, reading in ledger.readings.items():
         if reading.error:
             yield Finding(FAIL, f"Cannot read {name}: {reading.error}")

@@ -1,11 +1,14 @@
 """How far each destination has come through the outbox."""
 
 from enum import StrEnum
+from typing import NamedTuple
 
 import msgspec
 
 from fleetglass.ledger.outbox import Outbox, Period, Place, Stream
 from fleetglass.records.clock import Millis
+
+_COPIED = {Stream.RECORDS: Stream.COPIED_RECORDS, Stream.AMOUNTS: Stream.COPIED_AMOUNTS}
 
 
 class Signal(StrEnum):
@@ -23,13 +26,26 @@ class Signal(StrEnum):
             Signal.STATE: (),
         }[self]
 
+    @property
+    def copied_streams(self) -> tuple[Stream, ...]:
+        return tuple(_COPIED[stream] for stream in self.streams if stream in _COPIED)
+
 
 class Lane(StrEnum):
     """The parts of a delivery, most urgent first. Each is named after its field there."""
 
     LIVE = "live"
     HISTORY = "history"
+    COPIES = "copies"
     HELD = "held"
+
+
+class Walk(NamedTuple):
+    """What a lane has yet to go through."""
+
+    streams: tuple[Stream, ...]
+    start: Place
+    period: Period
 
 
 class Held(msgspec.Struct, frozen=True):
@@ -55,7 +71,8 @@ class Delivery(msgspec.Struct, frozen=True):
     """One signal to one destination.
 
     The outbox is walked in two lanes, divided at the moment the destination was added. So history
-    can be asked for later, and never delays what is happening now.
+    can be asked for later, and never delays what is happening now. Sessions that were copied from
+    another machine have a third.
     """
 
     destination: str
@@ -80,16 +97,26 @@ class Delivery(msgspec.Struct, frozen=True):
     last_batch: int = 0
     # Entries that were left out after a takeover, because the destination had their records.
     repeats: int = 0
+    # The next place among copies, and whether the latest exporter was asked to send them.
+    copies: Place = 0
+    takes_copies: bool = False
 
-    def lanes(self) -> dict[Lane, tuple[Place, Period]]:
-        lanes = {Lane.LIVE: (self.live, Period(start=self.since))}
+    def lanes(self) -> dict[Lane, Walk]:
+        streams = self.signal.streams
+        lanes = {Lane.LIVE: Walk(streams, self.live, Period(start=self.since))}
         if self.history is not None:
-            lanes[Lane.HISTORY] = self.history, Period(stop=self.since)
+            lanes[Lane.HISTORY] = Walk(streams, self.history, Period(stop=self.since))
+        if self.takes_copies:
+            lanes[Lane.COPIES] = Walk(self.signal.copied_streams, self.copies, Period())
         return lanes
 
     def backlog(self, outbox: Outbox) -> int:
-        ahead = (outbox.remaining(self.signal.streams, *lane) for lane in self.lanes().values())
-        return len(self.held) + sum(ahead)
+        return len(self.held) + sum(outbox.remaining(*walk) for walk in self.lanes().values())
+
+    def unsent_copies(self, outbox: Outbox) -> bool:
+        """Whether there are copied sessions that nobody has asked for."""
+        copies = self.signal.copied_streams, self.copies, Period()
+        return not self.takes_copies and outbox.remaining(*copies) > 0
 
     def unsent_history(self, outbox: Outbox) -> bool:
         """Whether there is history that nobody has asked for."""

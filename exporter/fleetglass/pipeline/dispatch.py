@@ -30,8 +30,10 @@ def open_accounts(ledger: Ledger, routes: Sequence[Route], history: bool, now: M
     accounts = {name: replace(old, active=False) for name, old in ledger.deliveries.items()}
     for route in routes:
         new = Delivery(route.destination, route.signal, since=now - ROUNDING)
-        account = replace(accounts.get(route.identity, new), active=True)
-        if account.history is None and (history or route.destination == STACK):
+        # The bundled stack holds only this machine, so nothing can count twice in it.
+        everything = history or route.destination == STACK
+        account = replace(accounts.get(route.identity, new), active=True, takes_copies=everything)
+        if account.history is None and everything:
             account = replace(account, history=0)
         accounts[route.identity] = account
     ledger.deliveries.put(accounts)

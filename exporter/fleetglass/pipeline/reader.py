@@ -131,7 +131,7 @@ class Reader:
                 self._read_to_the_end(turn.source.after, now)
             after = now if turn.caught_up else turn.last_read
             with self._ledger.db.transaction():
-                flaws = self._intake.commit(name, batch, after, now)
+                flaws = self._intake.commit(name, batch, after, now, self._looked(turn))
                 if batch.progress < 1:
                     self._note(turn, importing=True)
             for flaw in flaws:

@@ -50,7 +50,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
         Path | None, Meta(description="`.gemini` in `GEMINI_CLI_HOME` or `~` when unset.")
     ] = None
     machine: Annotated[
-        str, Meta(description="The `instance` label; when unset, the host name at first start.")
+        str, Meta(description="The `instance` label; when unset, the host name and a hash.")
     ] = ""
     port: Annotated[Port, Meta(description="Port of `/metrics` and the sidecar.")] = 7790
     host: Annotated[

@@ -25,6 +25,12 @@ def label_pairs(series: Series, level: Level) -> dict[str, str]:
     }
 
 
+def is_copied(series: Series) -> bool:
+    """Whether it counts sessions that were copied here from another machine."""
+    metric, values = series
+    return metric.labels[-1:] == ("copied",) and bool(values[-1])
+
+
 def checked(labels: Mapping[str, str]) -> dict[str, str]:
     """The user's own labels, none of which may replace one of ours."""
     ours = {"job", "instance"}.union(*(metric.labels for metric in METRICS.values()))
