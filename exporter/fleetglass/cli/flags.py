@@ -19,7 +19,7 @@ def add_sending(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--history",
         action="store_true",
-        help="also send what happened before a destination was added",
+        help="also send copied sessions, and all from before a destination was added",
     )
 
 

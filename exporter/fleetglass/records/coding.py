@@ -37,8 +37,8 @@ TOOL_TOTALS = Totals(
 Usage = tuple[int, int, int, int, int, int]
 NO_USAGE: Usage = (0, 0, 0, 0, 0, 0)
 
-# The vendors' ids are longer, and random. A gateway's shorter ones may repeat.
-UNIQUE_ID_CHARS = 20
+# An id this long is random or holds a time. A gateway's shorter ones may repeat at any moment.
+UNIQUE_ID_CHARS = 16
 
 # The stint of a model call that was only seen as a copy in another session's transcript.
 COPIED = -1
@@ -221,12 +221,15 @@ class ModelCall(Activity, tag="call"):
             # It is a parent's note of its subagent's response, or from an earlier release.
             is_note = self.actor and self.stint == COPIED
             return not is_note and newer.began_after(self)
+        same_context = context_of(self.usage) == context_of(newer.usage)
         if not (self.request or newer.request):
-            # A copy may lack a response's first line, but keeps the times of the others.
+            if len(self.response_id) < UNIQUE_ID_CHARS or self.actor != newer.actor:
+                return True
+            # A copy may lack a response's first line, and a replay has new times.
             overlap = not (newer.began_after(self) or self.began_after(newer))
-            return not (overlap and len(self.response_id) >= UNIQUE_ID_CHARS)
+            return not (overlap or (same_context and self.session == newer.session))
         # A subagent's transcript can replay a message of its parent's under a new request id.
-        alike = self.at == newer.at or context_of(self.usage) == context_of(newer.usage)
+        alike = same_context or self.at == newer.at
         return not (alike and bool(self.actor) != bool(newer.actor))
 
     def tally(self) -> Tally | None:

@@ -62,6 +62,16 @@ def test_a_copy_whose_lines_have_other_uuids_counts_once(seen, lead):
     assert sum(seen.samples("tool_calls_total").values()) == 1
 
 
+def test_ids_that_hold_the_second_count_once_for_each_agent(seen, lead):
+    id = "msg_20260309160001"
+    for delay, agent in enumerate([lead, lead.subagent("x"), lead.subagent("y")]):
+        agent.at += delay
+        agent.prompt().reply(id, input=100, output=7)
+    # The client replays its history under new times.
+    lead.prompt().reply(id, input=100, output=7)
+    assert counted(seen) == (3, 21)
+
+
 def test_a_subagent_behind_such_a_gateway_counts(seen, lead):
     lead.prompt().reply("relay", input=100, output=50)
     lead.subagent("x").prompt().reply("relay", input=100, output=7)
@@ -84,15 +94,15 @@ def test_copies_splits_and_pruning_change_no_count(seen, tmp_path, seed):
         lead = Transcript(
             tmp_path, f"s{number}", at=NOW - pick.choice([1, 200]) * DAY + number * 10**6
         )
-        for _ in range(pick.randint(1, 4)):
+        for step in range(pick.randint(1, 4)):
             lead.prompt()
             id, output = pick.choice(["relay", "msg_1", LONG_ID]), pick.randint(10, 99)
             requests, tokens = requests + 1, tokens + output
             fields = {"requestId": f"r{requests}"} if with_request_ids else {}
-            lead.reply(id, input=100, output=1, stop=None, fields=fields)
+            lead.reply(id, input=100 + step, output=1, stop=None, fields=fields)
             if pick.random() < 0.5:
                 seen.read()
-            lead.reply(id, input=100, output=output, fields=fields)
+            lead.reply(id, input=100 + step, output=output, fields=fields)
         sessions.append(lead)
         seen.read().ledger.prune(NOW)
         pick.choice(sessions).copy(f"copy{number}")
