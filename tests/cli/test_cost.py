@@ -161,3 +161,26 @@ def test_it_answers_beside_a_running_exporter(tmp_path):
         eventually(lambda: machine.metric("cost_usd_total") == 9)
         result = machine.run("cost", "--by", "project", "--json")
     assert (dollars(result.stdout), result.stderr) == ([("shop", 9)], "")
+
+
+def test_totals_are_never_taken_for_whole_while_an_exporter_takes_in_a_batch(
+    spend, cost, scratch_home, monkeypatch
+):
+    monkeypatch.setattr("fleetglass.sources.transcripts.source.BATCH_RECORDS", 2)
+    monkeypatch.setattr("fleetglass.sources.transcripts.source.LARGE_BYTES", 100)
+    with Observer(scratch_home / "state") as exporter:
+        exporter.read()
+        for number in range(3):
+            spend(session=f"s{number}").exit(4, origin=number)
+        exporter.reader.notice(None)
+        answers = []
+        while exporter.reader.step(exporter.now):
+            report = json.loads(cost("--json"))
+            answers.append((report["totals"]["cost_usd"], report["complete"]))
+            assert ("Total so far" in cost()) == (answers[-1][0] > 0 and not report["complete"])
+            assert report["complete"] or "still importing" in report["warnings"][0]
+    assert list(dict.fromkeys(answers)) == [
+        (0, True),
+        *((dollars, False) for dollars in (0, 3, 6, 9)),
+        (12, True),
+    ]

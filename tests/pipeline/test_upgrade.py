@@ -70,13 +70,16 @@ def upgrade(machine):
 
 @pytest.mark.parametrize("days_ago", [20, 130], ids=["with detail", "pruned"])
 def test_wrong_counts_are_corrected_where_the_files_still_exist(tmp_path, scratch_home, days_ago):
-    days = [date.today() - timedelta(days_ago + number) for number in range(len(HOMES) + 2)]
-    for name, day in zip([*HOMES, "codex-fork-replay", "codex-fork-replay"], days, strict=True):
+    days = [date.today() - timedelta(days_ago + number) for number in range(len(HOMES) + 3)]
+    for name, day in zip([*HOMES, *["codex-fork-replay"] * 3], days, strict=True):
         add_home(scratch_home, name, day)
     wrong, right = map(list, zip(*HOMES.values(), strict=True))
-    wrong += [1.9, 1.9]
-    # One has lost its parent's rollout, whose spend stays. The other has lost both.
-    right += [1.0, 1.9]
+    # One fork has done no work of its own. One loses its parent's rollout, whose spend stays.
+    # The last loses both.
+    wrong += [1.8, 1.9, 1.9]
+    right += [0.9, 1.0, 1.9]
+    [idle] = scratch_home.rglob(f"*childx{days[-3]:%j}.jsonl")
+    idle.write_text("".join(idle.read_text().splitlines(keepends=True)[:-2]))
 
     def by_day(dollars):
         return {str(day): spent for day, spent in zip(days, dollars, strict=True) if spent}

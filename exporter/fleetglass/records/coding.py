@@ -69,6 +69,8 @@ class Ending(StrEnum):
     ERROR = "error"
     INTERRUPTED = "interrupted"
     LOST = "lost"
+    # It ended, but the event that said how was dropped.
+    UNKNOWN = "unknown"
 
 
 class Activity(Record):
@@ -317,7 +319,11 @@ class ToolCall(Activity, tag="tool"):
 
     def merge(self, newer: Self) -> Self:
         def rank(call: ToolCall) -> tuple[bool, bool]:
-            return not call.heard_only, call.ending not in (Ending.OPEN, Ending.LOST)
+            return not call.heard_only, call.ending not in (
+                Ending.OPEN,
+                Ending.LOST,
+                Ending.UNKNOWN,
+            )
 
         best, other = (newer, self) if rank(newer) > rank(self) else (self, newer)
         return replace(

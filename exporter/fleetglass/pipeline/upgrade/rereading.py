@@ -3,7 +3,7 @@
 import logging
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -20,7 +20,10 @@ from fleetglass.settings import Settings
 from fleetglass.signals.cleaning import clean
 from fleetglass.sources.base import Memory
 from fleetglass.sources.registry import source_class
+from fleetglass.sources.tail import Cursor
 from fleetglass.sources.transcripts.codex import Codex
+from fleetglass.sources.transcripts.codex.schema import LINES, events
+from fleetglass.sources.transcripts.compressed import DamagedError, open_transcript
 from fleetglass.sources.transcripts.reading import Progress
 from fleetglass.sources.transcripts.thread import Options
 
@@ -73,7 +76,7 @@ def reread(settings: Settings, now: Millis) -> Iterator[Rereading]:
 
 def _read(client: Client, settings: Settings, found: Rereading, now: Millis) -> None:
     kind = _Codex if client is Client.CODEX else source_class(client)
-    for batch in kind(settings, Memory("", {}, {}, lambda _: {})).read(None, now):
+    for batch in kind(settings, Memory("", {}, {}, found.ledger.records.find)).read(None, now):
         calls = [call for call in batch.records if isinstance(call, ModelCall | ToolCall)]
         clean(calls, Level.METADATA)
         keys = [call.key for call in calls]
@@ -87,6 +90,18 @@ def _read(client: Client, settings: Settings, found: Rereading, now: Millis) -> 
                 shared.sessions.add(call.session)
         for position in filter(None, batch.positions.values()) if kind is _Codex else ():
             files, _ = _STATE.decode(position.state)
-            for thread in (progress.thread for progress in files.values()):
-                id = thread.actor or thread.session
-                found.rollouts[id] = max(thread.seen, found.rollouts.get(id, 0))
+            for path, progress in files.items():
+                thread = progress.thread
+                if id := thread.actor or thread.session:
+                    found.rollouts[id] = max(thread.seen, found.rollouts.get(id, 0))
+                elif id := _id_in_header(path):
+                    # It holds only its parent's history.
+                    found.rollouts[id] = now
+
+
+def _id_in_header(path: str) -> str:
+    with suppress(OSError, DamagedError), open_transcript(path) as rollout:
+        for lines, _, _ in LINES.read(rollout, Cursor()):
+            headers = (header for _, kind, header in events(lines) if kind == "session_meta")
+            return next((header.id or "" for header in headers), "")
+    return ""

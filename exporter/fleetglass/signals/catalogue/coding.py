@@ -93,7 +93,7 @@ UNPRICED_AMOUNT = amount(
 
 TOOL_CALLS, TOOL_CALLS_AMOUNT = _measure(
     "tool_calls",
-    "Tool calls by outcome: ok, error, interrupted or lost.",
+    "Tool calls by outcome: ok, error, interrupted, lost or unknown.",
     "1 for each tool call.",
     *_TOOL,
     "outcome",

@@ -31,8 +31,6 @@ TRANSCRIPT_WAIT = MINUTE
 LONGEST_CALL = 6 * HOUR
 # An agent that never reports its calls' ends must not pile them up. Clients run about ten at once.
 MAX_OPEN_CALLS = 100
-# How a call ends whose own end may have been dropped. A transcript's version of it wins.
-UNHEARD = Ending.INTERRUPTED
 
 
 class Floor:
@@ -134,7 +132,7 @@ class Floor:
 
     def abandon(self, agent: Presence, call: OpenCall, ending: Ending) -> None:
         """Close a call whose end never came, with what that suggests."""
-        self.close(agent, call, UNHEARD if self.unsure else ending)
+        self.close(agent, call, Ending.UNKNOWN if self.unsure else ending)
 
     def close_all(self, agent: Presence, ending: Ending) -> None:
         for call in list(self.calls[agent.id].values()):
@@ -153,7 +151,7 @@ class Floor:
             self.now = agent.seen
             for call in list(self.calls[agent.id].values()):
                 if call.id != ending_call:
-                    self.close(agent, call, UNHEARD)
+                    self.close(agent, call, Ending.UNKNOWN)
             if agent.phase in (Phase.WORKING, Phase.WAITING):
                 self.enter(agent, Phase.IDLE)
                 agent.tool = agent.detail = ""

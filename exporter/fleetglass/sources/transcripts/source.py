@@ -23,6 +23,8 @@ PRESENT = HOUR
 # A batch ends at either limit. Record keys are random, so large batches write far fewer pages.
 BATCH_RECORDS = 20_000
 BATCH_BYTES = 128 << 20
+# More than the agents of a machine write between two readings.
+LARGE_BYTES = 8 << 20
 # Below this, starting other processes costs more than it saves.
 PARALLEL_BYTES = 64 << 20
 # What one of them is given at a time. A larger session is read here, in several batches.
@@ -108,6 +110,9 @@ class Transcripts(Source[Position]):
         units.sort(key=lambda unit: (max(file.modified_ns for file in unit.files), unit.name))
         batch, size, done = self._forgetting(found if changed is None else None, now), 0, 0
         total = sum(unit.unread for unit in units)
+        if total > LARGE_BYTES:
+            # Others learn at once that the totals are not whole.
+            yield Batch(progress=0)
         for part in self._parts(units, total, now):
             self.adjust(part)
             batch.records += part.records
