@@ -242,6 +242,15 @@ def test_codexs_printed_usage_is_counted_without_a_rollout(machine):
     assert (call.usage, call.cost > 0) == ((sent - 8000, output, 8000, 0, 0, 0), True)
 
 
+@pytest.mark.parametrize("configured", ["gpt-5.5", ""])
+def test_an_ephemeral_runs_model_is_the_configured_one_or_unknown(machine, configured):
+    config = machine.home / ".codex/config.toml"
+    config.write_text(f'model = "{configured}"\n' * bool(configured) + config.read_text())
+    machine.run(f"{CODEX} --ephemeral --json hello", job="j")
+    [call] = machine.calls()
+    assert (call.model, bool(call.cost)) == (configured or "unknown", bool(configured))
+
+
 @pytest.mark.parametrize("form", ["json", "stream-json"])
 def test_geminis_stats_are_counted_where_its_transcript_is_not_read(machine, tmp_path, form):
     (machine.home / ".gemini").rename(tmp_path / ".gemini")

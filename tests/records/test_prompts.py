@@ -47,6 +47,7 @@ HIDDEN = {
     "./with-keys.sh codex exec hi": "./with-keys.sh codex exec …",
     "sudo -u claude claude -p hi": "sudo -u claude … -p …",
     "find . -exec claude -p hi ';'": "find . -exec claude -p …",
+    "git bisect run codex exec hi": "git bisect run codex exec …",
     "timeout 60 pi hi": "timeout 60 pi …",
     # Within a script.
     "sh -c 'cd shop && claude -p \"a; b\" > out; ls'": "sh -c 'cd shop && claude -p … > out; ls'",

@@ -47,11 +47,10 @@ def record(job: str, command: Sequence[str], *, timeout: float | None, lock: boo
     trace_id, span_id = os.urandom(16).hex(), os.urandom(8).hex()
     keeps_text = config.content.allows(Level.LOGS)
     keeps_prompts = config.content.allows(Level.FULL)
-    line = _text(shlex.join(command)) if keeps_text else ""
     start = Start(
         job=_text(job),
         at=wall_clock(),
-        command=line if keeps_prompts else without_prompts(line),
+        command=_shown(command, keeps_prompts) if keeps_text else "",
         span_id=span_id,
         caller=caller_of(os.environ.get("TRACEPARENT", "")).hex(),
     )
@@ -256,6 +255,13 @@ def _settings() -> settings.Settings:
         return settings.load()
     # The unreadable settings may be the ones that forbid storing text.
     return settings.Settings(home=settings.state_folder(os.environ), content=Level.METADATA)
+
+
+def _shown(command: Sequence[str], with_prompts: bool) -> str:
+    with _or_warn("This run is recorded without its command line"):
+        line = _text(shlex.join(command))
+        return line if with_prompts else without_prompts(line)
+    return ""
 
 
 def _take_lock(folder: Path, job: str, held: ExitStack) -> bool:

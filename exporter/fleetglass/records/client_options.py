@@ -61,6 +61,6 @@ LAUNCHERS = _set("""
 """)
 # Programs to which a client's name is only a word or a file.
 BYSTANDERS = _set("""
-    [ cat cd chmod chown cp du echo git grep hash ln ls mkdir mv pgrep printf rg rm rsync tar
+    [ cat cd chmod chown cp du echo grep hash ln ls mkdir mv pgrep printf rg rm rsync tar
     test touch type which
 """)

@@ -6,6 +6,8 @@ from typing import Literal, NamedTuple
 
 _OPERATOR = re.compile(r"(<<<|<<-?|\d*[<>][>&|]?|&>>?)|[;&|()\n]")
 _DELIMITERS = frozenset(" \t\n;&|()<>")
+# What has no meaning to a shell, outside quotes and within them.
+_PLAIN = (re.compile(r"[\w./=-]+"), re.compile(r"[^'\"`$()\\]+"))
 _CLOSING = {"'": "'", "$'": "'", '"': '"', "`": "`", "$(": ")", "(": ")"}
 # What opens a further level, at the start of a word and within each of the above.
 _OPENING = {
@@ -60,7 +62,9 @@ def _word(text: str, start: int) -> Token:
     depth = command_start = 0
     while at < len(text) and (levels or text[at] not in _DELIMITERS):
         level, step, is_quote = levels[-1] if levels else "", 1, False
-        if text[at] == "\\" and level != "'":
+        if plain := _PLAIN[bool(level)].match(text, at):
+            step = plain.end() - at
+        elif text[at] == "\\" and level != "'":
             if not depth and (level != '"' or text[at + 1 : at + 2] in '"\\$`'):
                 at += 1
             else:
