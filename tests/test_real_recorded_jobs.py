@@ -19,7 +19,7 @@ from fleetglass.records.content import Level
 from tests import mock_anthropic
 from tests.fleets import Observer
 from tests.mock_gemini import gemini_api
-from tests.mock_openai import REFUSAL, responses_api
+from tests.mock_openai import REFUSAL, commands, responses_api
 from tests.programs import FLEETGLASS, eventually, fleetglass, need
 
 CODEX = "codex exec --skip-git-repo-check"
@@ -294,6 +294,13 @@ def test_a_prompt_reaches_neither_the_spool_nor_the_ledger(machine, command):
     assert b"zebra" not in spooled
     assert machine.jobs() == ["j"]
     assert "zebra" not in repr(machine.seen.changes())
+
+
+def test_all_that_codex_does_after_its_prompt_is_kept(machine):
+    machine.openai.script["zebra"] = [commands("echo $((6 * 7))")]
+    machine.run(f"{CODEX} -s danger-full-access zebra", job="j")
+    texts = machine.seen.read(wall_clock()).texts
+    assert [text for text in texts if text in ("exec", "42", "codex")] == ["exec", "42", "codex"]
 
 
 def test_at_the_full_level_a_prompt_is_kept_and_is_always_passed_on(machine):

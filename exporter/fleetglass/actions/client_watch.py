@@ -26,8 +26,8 @@ class ClientWatch:
         self._ended = Event()
         self._thread: Thread | None = None
         self._has_clients = False
-        # Those of the latest clients, which hold their prompts.
-        self.arguments: list[str] = []
+        # Those of the latest clients.
+        self._arguments: list[str] = []
 
     def start(self, leader: int) -> None:
         self._thread = Thread(target=self._watch, args=[leader], daemon=True)
@@ -38,6 +38,10 @@ class ClientWatch:
             unread = self._output.setdefault(stream, bytearray())
             unread += chunk
             del unread[: -(UNREAD_BYTES if self._has_clients else RECENT_BYTES)]
+
+    def prompts(self) -> str:
+        """Single words are left out, because `exec` is also a line of Codex's own output."""
+        return "\n".join(word for word in self._arguments if len(word.split(maxsplit=1)) > 1)
 
     def finish(self) -> None:
         """Call once all output has been heard."""
@@ -55,7 +59,7 @@ class ClientWatch:
             while True:
                 if running := tracker.find_clients():
                     self._has_clients = True
-                    self.arguments = [word for each in running for word in each.arguments]
+                    self._arguments = [word for each in running for word in each.arguments]
                 if self._has_clients:
                     tracker.follow_clients(self._take_output(), last=ended)
                 if ended:

@@ -68,9 +68,7 @@ def record(job: str, command: Sequence[str], *, timeout: float | None, lock: boo
             guard = _or_warn("Its coding sessions may not be booked to it")
             clients = relay.clients = ClientWatch(stem.with_suffix(".clients"), start.at, guard)
             if keeps_text:
-                prompts = (
-                    None if keeps_prompts else lambda: "\n".join([*command, *clients.arguments])
-                )
+                prompts = None if keeps_prompts else clients.prompts
                 relay.log = Log(stem.with_suffix(".log"), prompts)
 
         if skipped:
