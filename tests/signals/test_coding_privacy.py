@@ -60,3 +60,13 @@ def test_a_command_is_redacted_alone_or_among_many(tmp_path, others, command):
     with Observer(tmp_path / "state", claude_config_dir=tmp_path) as seen:
         masked = [call.call_id for call in seen.read().records(ToolCall) if "[red" in call.detail]
     assert masked == ["secret"]
+
+
+def test_a_failed_runs_diagnosis_keeps_no_echoed_prompt(tmp_path):
+    machine = Machine(tmp_path)
+    echo = "OpenAI Codex v1", "--------", "user", "Explain the error in the memo", "ERROR: refused"
+    machine.failed_with(*echo)
+    with Observer(machine.home, agents_dir=machine.fleet.folder) as seen:
+        [run] = seen.read(wall_clock()).runs
+    assert "ERROR: refused" in run.log_tail
+    assert "memo" not in repr(run)

@@ -13,7 +13,7 @@ from fleetglass.ledger.records import Found
 from fleetglass.ledger.shelf import Shelf
 from fleetglass.ledger.totals import QUARTER
 from fleetglass.ledger.usage import Bucket, Spend
-from fleetglass.pipeline.attribution import LAUNCH_LEAD, Attribution
+from fleetglass.pipeline.attribution import Attribution
 from fleetglass.pipeline.projects import Projects
 from fleetglass.records.base import Record, identity
 from fleetglass.records.clock import RETENTION, Millis
@@ -24,7 +24,14 @@ from fleetglass.records.coding import (
     ModelCall,
 )
 from fleetglass.records.runs import Run, Running
-from fleetglass.records.sessions import ClientTotal, Launch, Report, SessionNote, Workplace
+from fleetglass.records.sessions import (
+    LAUNCH_LEAD,
+    ClientTotal,
+    Launch,
+    Report,
+    SessionNote,
+    Workplace,
+)
 from fleetglass.settings import Settings
 from fleetglass.signals.redaction import redact_name
 

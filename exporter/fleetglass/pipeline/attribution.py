@@ -13,10 +13,7 @@ from fleetglass.records.base import Record
 from fleetglass.records.clock import RETENTION, Millis
 from fleetglass.records.coding import NO_USAGE, AnyActivity, ModelCall, Turn
 from fleetglass.records.live import AgentEvent, Departure, Message, Presence
-from fleetglass.records.sessions import Launch
-
-# A hook's time is its file's, which can lie this far behind the first line that follows it.
-LAUNCH_LEAD = 50
+from fleetglass.records.sessions import LAUNCH_LEAD, Launch
 
 
 class Attribution:

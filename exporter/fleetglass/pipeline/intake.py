@@ -24,6 +24,7 @@ from fleetglass.records.content import Level
 from fleetglass.records.flaws import Flaw
 from fleetglass.records.kinds import AnyRecord, Change
 from fleetglass.records.live import AgentEvent, Departure, Presence
+from fleetglass.records.prompt_echoes import text_without_echoes
 from fleetglass.records.runs import LOG_LEAD, LogLine, Outcome, Run
 from fleetglass.records.sessions import SessionNote
 from fleetglass.records.work import FinishedWork
@@ -147,6 +148,8 @@ class Intake:
         # A log that cannot be read must not cost the run. Its own source reports it.
         with suppress(OSError):
             output = batch.output_of(record) if batch.output_of else ""
+        if not self._settings.content.allows(Level.FULL):
+            output = text_without_echoes(output)
         # Redacted before it is cut down, because half a secret is not recognised.
         return diagnose(record, output and redact(output), self._settings.extra_hints)
 

@@ -5,6 +5,9 @@ from fleetglass.records.clock import Millis
 from fleetglass.records.coding import Nanos, Usage
 from fleetglass.records.content import Name
 
+# A hook's time is its file's, which can lie this far behind the first line that follows it.
+LAUNCH_LEAD = 50
+
 
 class SessionNote(Record):
     session: Name

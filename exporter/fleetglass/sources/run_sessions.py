@@ -6,17 +6,14 @@ from pathlib import Path
 import msgspec
 
 from fleetglass.records.base import identity
-from fleetglass.records.clock import Millis
 from fleetglass.records.kinds import AnyRecord
-from fleetglass.records.sessions import Launch, Report, workplace
+from fleetglass.records.sessions import LAUNCH_LEAD, Launch, Report, workplace
 from fleetglass.records.spooled import HEARTBEAT, ClientEvent, End, Joined, Left, Spent, Start
 from fleetglass.sources.documents import UNREADABLE, require_fit
 from fleetglass.sources.spooled_values import SPAN_ID_BYTES, id_of, require_period
 from fleetglass.sources.stamps import modified_at
 from fleetglass.sources.transcripts.names import project_of
 
-# Intake applies a launch from this long before its time, for the sake of hooks. Ours are exact.
-LAUNCH_LEAD: Millis = 50
 # About 200,000 sessions.
 MAX_FILE_BYTES = 64 << 20
 # No real count or price nears this, and within it sums cannot overflow.
@@ -72,6 +69,7 @@ class RunSessions:
 
     def _launch(self, event: Joined | Left) -> Launch:
         key = identity(f"launch {self._trace_id.hex()} {event!r}")
+        # Intake applies it from that much earlier, for the sake of hooks. Ours are exact.
         launch = Launch(key, event.at + LAUNCH_LEAD, event.session, trace_id=b"", span_id=b"")
         if isinstance(event, Joined):
             launch.trace_id, launch.job = self._trace_id, self._start.job

@@ -43,6 +43,7 @@ def _hide_prompts(page: list[Change]) -> None:
         if isinstance(run, Run):
             run.command = without_prompts(run.command)
             run.log_tail = text_without_echoes(run.log_tail)
+            run.error_lines = text_without_echoes(run.error_lines)
 
 
 def _hide_echoes(echoes: dict[tuple[str, bytes], Echo], page: list[Change]) -> None:
