@@ -7,9 +7,10 @@ from pathlib import Path
 from benchmarks.bench import Bench
 from benchmarks.figure import Figure
 from benchmarks.processes import MB, footprint
-from fleetglass.ledger.ledger import Ledger
-from fleetglass.settings import Settings
-from tests.forge.workspaces import SAMPLE
+from fleetglass.core.ledger.ledger import Ledger
+from fleetglass.core.settings import Settings
+from fleetglass.features.coding.ledger.usage import Spending
+from tests.features.forge.workspaces import SAMPLE
 from tests.programs import FLEETGLASS
 
 LOG_BYTES = 1_000_000_000
@@ -30,7 +31,7 @@ def figures(bench: Bench) -> Iterator[Figure]:
         _append(log, turn, numbers)
         used = footprint(command, {"FLEETGLASS_FORGE_WORKSPACES": str(agent)})
         with Ledger(Settings(home=state)) as ledger:
-            assert ledger.spending.by([])[()].requests == 2 * numbers.stop
+            assert ledger.part(Spending).by([])[()].requests == 2 * numbers.stop
         title = f"{name} a Forge log of {log.stat().st_size / MB:,.0f} MB"
         yield Figure(f"{title}: time", used.seconds, "s")
         yield Figure(f"{title}: peak memory", used.peak_mb, "MB", target=("<", 250))

@@ -14,11 +14,11 @@ from pathlib import Path
 
 import psutil
 
-from fleetglass.ledger.ledger import Ledger
-from fleetglass.pipeline.reader import Reader
-from fleetglass.records.clock import wall_clock
-from fleetglass.settings import Settings
-from fleetglass.signals.state import State
+from fleetglass.core.ledger.ledger import Ledger
+from fleetglass.core.pipeline.reader import Reader
+from fleetglass.core.pipeline.refresh import Refresher
+from fleetglass.core.records.clock import wall_clock
+from fleetglass.core.settings import Settings
 from fleetglass.top.garden_feed import GardenFeed
 from fleetglass.top.render import render
 
@@ -50,16 +50,16 @@ def measure(workload: Callable[[str, int], Path]) -> dict[str, float]:
 def _exporter(settings: Settings, root: Path) -> tuple[float, float]:
     """From a file event to new metrics, the commit included."""
     with Ledger(settings) as ledger:
-        reader, state = Reader(settings, ledger, only=["gardens"]), State(settings, ledger)
+        reader, refresher = Reader(settings, ledger, only=["gardens"]), Refresher(settings, ledger)
 
         def refresh(changed: Path | None) -> None:
             reader.notice([changed] if changed else None)
             while reader.step(wall_clock()):
                 pass
-            state.refresh(wall_clock())
+            refresher.refresh(wall_clock())
 
         def open_goals() -> float:
-            values = state.values.items()
+            values = refresher.state.values.items()
             return sum(n for (metric, _), n in values if metric.name == "fleetglass_garden_goals")
 
         return _timed(root, refresh, open_goals)

@@ -6,9 +6,9 @@ from benchmarks.bench import Bench
 from benchmarks.figure import Figure
 from benchmarks.processes import Footprint, footprint
 from benchmarks.sink import sink
-from fleetglass.ledger.deliveries import Signal
-from fleetglass.ledger.ledger import Ledger
-from fleetglass.settings import Settings
+from fleetglass.core.ledger.deliveries import Signal
+from fleetglass.core.ledger.ledger import Ledger
+from fleetglass.core.settings import Settings
 from tests.programs import FLEETGLASS
 
 

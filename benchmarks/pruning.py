@@ -9,13 +9,14 @@ from benchmarks.bench import Bench
 from benchmarks.figure import Figure, Peer
 from benchmarks.processes import MB
 from benchmarks.traffic import Traffic
-from fleetglass.delivery.journal import Journal
-from fleetglass.ledger.ledger import Ledger
-from fleetglass.pipeline.reader import Reader
-from fleetglass.records.clock import DAY, HOUR, RETENTION, SECOND, Millis, wall_clock
-from fleetglass.records.runs import RUN_TOTALS
-from fleetglass.settings import load
-from fleetglass.signals.state import State
+from fleetglass.core.delivery.journal import Journal
+from fleetglass.core.ledger.ledger import Ledger
+from fleetglass.core.pipeline.reader import Reader
+from fleetglass.core.pipeline.refresh import Refresher
+from fleetglass.core.records.clock import DAY, HOUR, RETENTION, SECOND, Millis, wall_clock
+from fleetglass.core.settings import load
+from fleetglass.features.jobs.ledger.runs import Runs
+from fleetglass.features.jobs.records.runs import RUN_TOTALS
 
 DAYS = 100, 200, 400
 # Clients and users clear their files away, so what still grows is the ledger's own.
@@ -35,7 +36,7 @@ def figures(bench: Bench) -> Iterator[Figure]:
     (folder / "garden/GARDEN.md").touch()
     settings = load(environ=traffic.variables)
     with Ledger(settings) as ledger:
-        reader, state = Reader(settings, ledger), State(settings, ledger)
+        reader, refresher = Reader(settings, ledger), Refresher(settings, ledger)
         journal = Journal(ledger, settings.series_cap)
         for day in days:
             _live_through(traffic, now := start + day * DAY)
@@ -44,14 +45,16 @@ def figures(bench: Bench) -> Iterator[Figure]:
             while journal.advance(now) or reader.step(now):
                 pass
             ledger.prune(now)
-            state.refresh(now)
+            refresher.refresh(now)
             if day in DAYS:
                 sizes[day] = _bytes_by_part(ledger.db.path)
         assert not any(reading.errors for reading in ledger.readings.values())
         counted = sum(counter.net[0] for counter in ledger.sums.counters(RUN_TOTALS).values())
         # The one more is the garden's.
         assert counted == len(days) * (RUNS + RECORDED_RUNS + 1)
-        assert not ledger.runs.any_between(set(ledger.owners.values()), 1, now - RETENTION - 1)
+        assert not ledger.part(Runs).any_between(
+            set(ledger.part(Runs).owners.values()), 1, now - RETENTION - 1
+        )
     for day, parts in sizes.items():
         yield Figure(f"Ledger on day {day}", sum(parts.values()) / MB, "MB")
     first, middle, last = DAYS

@@ -8,13 +8,13 @@ from benchmarks.bench import Bench
 from benchmarks.figure import Figure, Peer
 from benchmarks.tenfold import Stopwatch
 from benchmarks.traffic import Traffic
-from fleetglass.ledger.ledger import Ledger
-from fleetglass.pipeline.reader import Reader
-from fleetglass.records.clock import MINUTE, wall_clock
-from fleetglass.settings import Settings
-from fleetglass.signals.state import State
-from fleetglass.sources.item_files import COARSEST_NANOS
-from fleetglass.sources.queue import STATES
+from fleetglass.core.ledger.ledger import Ledger
+from fleetglass.core.pipeline.reader import Reader
+from fleetglass.core.pipeline.refresh import Refresher
+from fleetglass.core.records.clock import MINUTE, wall_clock
+from fleetglass.core.settings import Settings
+from fleetglass.features.work.sources.item_files import COARSEST_NANOS
+from fleetglass.features.work.sources.queue import STATES
 
 SIZES = 5000, 50_000
 # Of every hundred items, the first waits, the next five have failed, and the rest are done.
@@ -46,15 +46,19 @@ def _measure(bench: Bench, size: int) -> dict[str, float]:
             traffic.closed_item(at, "failed" if number % 100 in FAILED else "done")
     settings = Settings(home=folder / "state", agents_dir=folder / "agents")
     with Ledger(settings) as ledger:
-        reader, state = Reader(settings, ledger, only=["queue"]), State(settings, ledger)
+        reader, refresher = Reader(settings, ledger, only=["queue"]), Refresher(settings, ledger)
 
         def refresh(name: str, changed: list[Path] | None) -> None:
             with watch.lap(name):
                 reader.notice(changed)
                 while reader.step(wall_clock()):
                     pass
-                state.refresh(wall_clock())
-            counts = (n for (m, _), n in state.values.items() if m.name == "fleetglass_work_items")
+                refresher.refresh(wall_clock())
+            counts = (
+                n
+                for (m, _), n in refresher.state.values.items()
+                if m.name == "fleetglass_work_items"
+            )
             assert sum(counts) == size
 
         refresh("import", None)

@@ -12,12 +12,12 @@ from benchmarks.stand_ins import stand_ins, write_script
 from benchmarks.tenfold import Compared, Stopwatch
 from benchmarks.visitor import Visitor
 from benchmarks.whole_fleet import WholeFleet
-from fleetglass.actions.runners import RUNNERS
-from fleetglass.ledger.ledger import Ledger
-from fleetglass.settings import Settings
+from fleetglass.core.ledger.ledger import Ledger
+from fleetglass.core.settings import Settings
+from fleetglass.core.signals.state import State
+from fleetglass.features.jobs.actions.runners import RUNNERS
 from fleetglass.sidecar.feature import Feature, Sidecar
 from fleetglass.sidecar.site import FEATURES
-from fleetglass.signals.state import State
 
 READING_ROUNDS = 5
 ACTING_ROUNDS = 3

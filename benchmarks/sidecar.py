@@ -15,12 +15,12 @@ from websockets.sync.client import connect
 from benchmarks.bench import Bench
 from benchmarks.figure import Figure, Peer
 from benchmarks.processes import Served, resident_mb, serving
-from fleetglass.settings import Settings
+from fleetglass.core.settings import Settings
 from fleetglass.sidecar.sign_in import SignIn
 from tests.backends import CLIENT
 from tests.browser import FLAGS
-from tests.delivery.machine import stamp
 from tests.fleets import Fleet, row
+from tests.machine import stamp
 from tests.programs import eventually, need
 
 JOB = "latency"

@@ -13,8 +13,8 @@ from benchmarks.processes import MB, Served, serving
 from benchmarks.sink import sink
 from benchmarks.traffic import Traffic
 from benchmarks.whole_fleet import MONTH, SHORT, WholeFleet
-from fleetglass.records.clock import SECOND, Millis, wall_clock
-from fleetglass.records.live import LINGER
+from fleetglass.core.records.clock import SECOND, Millis, wall_clock
+from fleetglass.features.coding.records.live import LINGER
 from tests.programs import eventually
 
 SECONDS = 1200

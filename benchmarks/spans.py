@@ -19,11 +19,11 @@ from opentelemetry.trace import SpanKind, StatusCode
 from benchmarks.bench import Bench
 from benchmarks.figure import Figure, Peer
 from benchmarks.sink import sink
-from fleetglass.delivery.courier import MAX_ENTRIES
-from fleetglass.delivery.destinations import routes
-from fleetglass.ledger.ledger import Ledger
-from fleetglass.pipeline.exporter import Exporter
-from fleetglass.settings import Settings
+from fleetglass.core.delivery.courier import MAX_ENTRIES
+from fleetglass.core.delivery.destinations import routes
+from fleetglass.core.ledger.ledger import Ledger
+from fleetglass.core.pipeline.exporter import Exporter
+from fleetglass.core.settings import Settings
 
 
 class Span(NamedTuple):

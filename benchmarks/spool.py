@@ -7,11 +7,11 @@ from benchmarks.bench import Bench
 from benchmarks.figure import Figure
 from benchmarks.hook import installed, tool_event, waiting
 from benchmarks.processes import timed
-from fleetglass.ledger.ledger import Ledger
-from fleetglass.pipeline.reader import Reader
-from fleetglass.records.clock import wall_clock
-from fleetglass.records.live import Presence
-from fleetglass.settings import Settings
+from fleetglass.core.ledger.ledger import Ledger
+from fleetglass.core.pipeline.reader import Reader
+from fleetglass.core.records.clock import wall_clock
+from fleetglass.core.settings import Settings
+from fleetglass.features.coding.records.live import Presence
 
 SESSIONS = 20
 

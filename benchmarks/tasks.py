@@ -8,11 +8,11 @@ from statistics import median
 from benchmarks.bench import Bench
 from benchmarks.figure import Figure
 from benchmarks.processes import Served, serving
-from fleetglass.actions.tasks.board import Board
-from fleetglass.records.clock import wall_clock
-from fleetglass.settings import Settings
-from fleetglass.tasks.rows import CRITICALITIES, TYPES, Draft
-from fleetglass.tasks.store import Store
+from fleetglass.core.records.clock import wall_clock
+from fleetglass.core.settings import Settings
+from fleetglass.features.tasks.actions.board import Board
+from fleetglass.features.tasks.database.rows import CRITICALITIES, TYPES, Draft
+from fleetglass.features.tasks.database.store import Store
 
 PROJECTS = 10
 BRIEF = "Change what the title says, keep the tests green and explain the change. " * 4

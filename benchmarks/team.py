@@ -17,11 +17,11 @@ import psutil
 from benchmarks.bench import Bench
 from benchmarks.figure import Figure
 from benchmarks.processes import serving
-from fleetglass.delivery.remote_write import WriteRequest
-from fleetglass.delivery.state_push import INTERVAL
+from fleetglass.core.delivery.remote_write import WriteRequest
+from fleetglass.core.delivery.state_push import INTERVAL
+from fleetglass.core.records.clock import HOUR, SECOND, wall_clock
+from fleetglass.core.signals.metric import DECLARED
 from fleetglass.demo import Demo
-from fleetglass.records.clock import HOUR, SECOND, wall_clock
-from fleetglass.signals.metric import DECLARED
 from tests import backends
 from tests.bundle.panel_queries import BOARDS, DAY, PANELS, ask, since
 from tests.programs import eventually

@@ -9,14 +9,13 @@ from random import Random
 from msgspec.json import encode
 
 from benchmarks.generator import append, stamp
-from fleetglass.demo import codex_session
-from fleetglass.demo.claude_session import Session
-from fleetglass.demo.coding import ordinary
-from fleetglass.demo.garden_files import GardenFiles
+from fleetglass.core.records.clock import HOUR, MINUTE, SECOND, Millis
 from fleetglass.demo.playback import Write, play
-from fleetglass.demo.projects import PROJECTS
-from fleetglass.records import spooled
-from fleetglass.records.clock import HOUR, MINUTE, SECOND, Millis
+from fleetglass.features.coding.demo import codex_session, ordinary
+from fleetglass.features.coding.demo.claude_session import Session
+from fleetglass.features.coding.demo.projects import PROJECTS
+from fleetglass.features.gardens.demo.garden_files import GardenFiles
+from fleetglass.features.jobs.records import spooled
 from tests.fleets import Fleet, framed, row
 
 AGENT = "inbox-triage"

@@ -6,10 +6,10 @@ from hashlib import sha256
 
 from benchmarks.traffic import AGENT
 from benchmarks.visitor import PATIENCE_SECONDS, Visitor
-from fleetglass.records.clock import wall_clock
-from fleetglass.settings import Settings
+from fleetglass.core.records.clock import wall_clock
+from fleetglass.core.settings import Settings
 from fleetglass.sidecar.sign_in import SignIn
-from tests.forge.models import model_server
+from tests.features.forge.models import model_server
 from tests.programs import eventually
 
 FAILING = "data-sync"

@@ -9,15 +9,15 @@ from pathlib import Path
 
 from benchmarks.processes import Served, timed
 from benchmarks.traffic import Traffic
+from fleetglass.core.records.clock import DAY, HOUR, MINUTE, Millis, wall_clock
 from fleetglass.demo import Part
-from fleetglass.demo.agents_directory import AgentsDirectory
-from fleetglass.demo.coding import Coding
-from fleetglass.demo.forge import Forge
-from fleetglass.demo.garden import Garden
-from fleetglass.demo.roster import AGENTS, Agent
-from fleetglass.demo.tasks import Tasks
-from fleetglass.demo.work import Work
-from fleetglass.records.clock import DAY, HOUR, MINUTE, Millis, wall_clock
+from fleetglass.features.coding.demo import Coding
+from fleetglass.features.forge.demo import Forge
+from fleetglass.features.gardens.demo import Garden
+from fleetglass.features.jobs.demo import AgentsDirectory
+from fleetglass.features.jobs.demo.roster import AGENTS, Agent
+from fleetglass.features.tasks.demo import Tasks
+from fleetglass.features.work.demo import Work
 from tests.programs import FLEETGLASS, free_port
 
 MONTH = 30 * DAY

@@ -3,8 +3,8 @@
 import json
 from datetime import UTC, datetime
 
-from fleetglass.fleet.alerts import work
-from fleetglass.fleet.view import View
+from fleetglass.core.ledger.view import View
+from fleetglass.features.work.alerts import work
 from tests.fleets import NOW
 
 

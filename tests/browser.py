@@ -13,9 +13,9 @@ import httpx
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from fleetglass.settings import Settings
+from fleetglass.core.settings import Settings
 from fleetglass.sidecar.sign_in import SignIn
-from tests.delivery.machine import Machine
+from tests.machine import Machine
 from tests.programs import fleetglass, need
 
 FLAGS = [

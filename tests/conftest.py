@@ -4,6 +4,8 @@ import time
 import hypothesis
 import pytest
 
+from tests.fleets import Fleet, Observer
+
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
 
@@ -31,6 +33,17 @@ def zone(monkeypatch):
 
     set_zone("UTC")
     return set_zone
+
+
+@pytest.fixture
+def fleet(tmp_path):
+    return Fleet(tmp_path / "agents")
+
+
+@pytest.fixture
+def seen(tmp_path, fleet):
+    with Observer(tmp_path / "state", agents_dir=fleet.folder) as observer:
+        yield observer
 
 
 @pytest.hookimpl(wrapper=True)

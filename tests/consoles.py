@@ -8,7 +8,7 @@ import psutil
 from websockets.sync.client import connect
 
 from tests.browser import token
-from tests.delivery.machine import Machine
+from tests.machine import Machine
 
 PATIENCE = 60
 

@@ -8,13 +8,13 @@ from contextlib import closing
 from datetime import datetime
 from pathlib import Path
 
-from fleetglass.ledger.ledger import Ledger
-from fleetglass.ledger.outbox import ALL_RECORDS, Period, Stream
-from fleetglass.pipeline.reader import Reader
-from fleetglass.records.runs import LogLine, Run
-from fleetglass.settings import Settings
-from fleetglass.signals import translate
-from fleetglass.signals.state import State
+from fleetglass.core.ledger.ledger import Ledger
+from fleetglass.core.ledger.outbox import ALL_RECORDS, Period, Stream
+from fleetglass.core.pipeline.reader import Reader
+from fleetglass.core.pipeline.refresh import Refresher
+from fleetglass.core.settings import Settings
+from fleetglass.core.signals import translate
+from fleetglass.features.jobs.records.runs import LogLine, Run
 
 SAMPLE = Path(__file__).parent / "samples" / "agents-directory"
 EXPECTED = json.loads((SAMPLE / "expected.json").read_text())
@@ -114,7 +114,8 @@ class Observer:
         self.settings = Settings(**chosen)
         self.ledger = Ledger(self.settings)
         self.reader = Reader(self.settings, self.ledger)
-        self.state = State(self.settings, self.ledger)
+        self.refresher = Refresher(self.settings, self.ledger)
+        self.state = self.refresher.state
 
     def restart(self, **changes):
         self.ledger.db.close()
@@ -128,7 +129,7 @@ class Observer:
         self.reader.notice(None)
         while self.reader.step(self.now):
             pass
-        self.state.refresh(self.now)
+        self.refresher.refresh(self.now)
         assert may_fail or not self.errors, self.errors
         return self
 

@@ -5,11 +5,11 @@ import os
 import shutil
 from pathlib import Path
 
-from fleetglass.demo.garden_files import GardenFiles
-from fleetglass.fleet.alerts import ranked
-from fleetglass.fleet.alerts.garden import check
-from fleetglass.fleet.garden import gardens
-from fleetglass.fleet.view import View
+from fleetglass.core.alerts.catalogue import ranked
+from fleetglass.core.ledger.view import View
+from fleetglass.features.gardens.alerts.garden import check
+from fleetglass.features.gardens.demo.garden_files import GardenFiles
+from fleetglass.features.gardens.rules import gardens
 from tests.fleets import Observer
 
 SAMPLES = Path(__file__).parent / "samples" / "garden"

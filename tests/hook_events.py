@@ -6,10 +6,10 @@ import subprocess
 from itertools import count
 from pathlib import Path
 
-from fleetglass.bundle import hook
-from fleetglass.fleet import live
-from fleetglass.fleet.view import View
-from fleetglass.records.hook_spool import SLOTS
+from fleetglass.core.ledger.view import View
+from fleetglass.features.coding.actions import hook_settings as hook
+from fleetglass.features.coding.records.hook_spool import SLOTS
+from fleetglass.features.coding.rules import live
 from tests.fleets import NOW, at
 
 SAMPLES = Path(__file__).parent / "samples" / "claude-code"

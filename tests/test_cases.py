@@ -11,15 +11,16 @@ import yaml
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
-from fleetglass.bundle import hook, rules
+from fleetglass.bundle import rules
 from fleetglass.bundle.options import Options
-from fleetglass.records.clock import wall_clock
+from fleetglass.core.records.clock import wall_clock
+from fleetglass.features.coding.actions import hook_settings as hook
 from tests import backends
 from tests.browser import api
 from tests.bundle.panel_queries import PANELS, ask
 from tests.consoles import attached, machine_with
-from tests.delivery.machine import HOUR, Machine, writing_to
 from tests.fleets import NOW, Observer
+from tests.machine import HOUR, Machine, writing_to
 from tests.programs import FLEETGLASS, eventually
 from tests.transcripts import SONNET, Transcript
 

@@ -19,11 +19,11 @@ import httpx
 import psutil
 import pytest
 
+from fleetglass.core.records.clock import wall_clock
 from fleetglass.demo import Demo
-from fleetglass.records.clock import wall_clock
 from tests import backends, receivers
-from tests.delivery.machine import Machine, stamp
 from tests.fleets import framed, row
+from tests.machine import Machine, stamp
 from tests.programs import FLEETGLASS, eventually
 from tests.transcripts import Transcript
 

@@ -12,10 +12,10 @@ from pathlib import Path
 import pytest
 
 from fleetglass import __version__
-from fleetglass.records.clock import DAY
-from fleetglass.records.content import Level
-from fleetglass.signals import translate
-from fleetglass.signals.labels import label_pairs
+from fleetglass.core.privacy.content import Level
+from fleetglass.core.records.clock import DAY
+from fleetglass.core.signals import translate
+from fleetglass.core.signals.labels import label_pairs
 from tests.fuzz.scenes import SCENES
 from tests.fuzz.trial import Trial
 from tests.programs import fleetglass
@@ -41,7 +41,7 @@ def as_json(signal, name):
 
 @pytest.mark.parametrize("name", SCENES)
 def test_signals(tmp_path, monkeypatch, name):
-    monkeypatch.setattr("fleetglass.ledger.machine_name.default", lambda _: "laptop")
+    monkeypatch.setattr("fleetglass.core.ledger.machine_name.default", lambda _: "laptop")
     with Trial(tmp_path, scene := SCENES[name]) as trial:
         scrape = trial.read(scene.now).state.exposition().decode().replace(__version__, "VERSION")
         changes = trial.read(scene.now + DAY).changes()

@@ -9,9 +9,9 @@ from urllib.parse import unquote, urlsplit
 import pytest
 from markdown_it import MarkdownIt
 
-from fleetglass import settings
 from fleetglass.cli import COMMANDS, make_parser
-from fleetglass.signals.catalogue import METRICS
+from fleetglass.core import settings
+from fleetglass.core.signals.catalogue import METRICS
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -12,8 +12,8 @@ from playwright.sync_api import expect
 
 from tests import backends, receivers
 from tests.browser import api, browser, token, visiting  # noqa: F401
-from tests.delivery.machine import Machine
 from tests.hook_events import Hook
+from tests.machine import Machine
 from tests.programs import eventually, fleetglass, need
 from tests.sidecar.test_safety import everything
 from tests.strangers import as_stranger, nobody, open_folder

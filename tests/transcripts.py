@@ -10,9 +10,9 @@ from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
 
-from fleetglass.fleet.spend_report import report
-from fleetglass.records.content import Level
-from fleetglass.signals import translate
+from fleetglass.core.privacy.content import Level
+from fleetglass.core.signals import translate
+from fleetglass.features.coding.rules.spend_report import report
 from tests.fleets import NOW
 
 SAMPLES = Path(__file__).parent / "samples" / "claude-code"

@@ -6,14 +6,14 @@ from datetime import UTC, datetime
 from pathlib import Path
 from types import SimpleNamespace
 
-from fleetglass.actions.drop import drop
-from fleetglass.actions.tasks.board import Board
-from fleetglass.records.clock import wall_clock
-from fleetglass.records.coding import DOLLAR
-from fleetglass.records.garden import FAILED_STATUSES
-from fleetglass.records.sessions import Report
-from fleetglass.settings import Settings
-from fleetglass.tasks.store import Store
+from fleetglass.core.pipeline.drop import drop
+from fleetglass.core.records.clock import wall_clock
+from fleetglass.core.settings import Settings
+from fleetglass.features.coding.records.activity import DOLLAR
+from fleetglass.features.coding.records.sessions import Report
+from fleetglass.features.gardens.records.garden import FAILED_STATUSES
+from fleetglass.features.tasks.actions.board import Board
+from fleetglass.features.tasks.database.store import Store
 
 AGENT = "data-sync"
 

@@ -11,9 +11,10 @@ import pytest
 from fleetglass.bundle.dashboards import page, queries
 from fleetglass.bundle.grafana import GRAFANA
 from fleetglass.bundle.options import Options
-from fleetglass.fleet.alerts import KINDS
-from fleetglass.signals import catalogue
-from fleetglass.signals.metric import DECLARED
+from fleetglass.core.alerts.catalogue import KINDS
+from fleetglass.core.signals import catalogue, exporter_metrics
+from fleetglass.core.signals.catalogue import METRICS
+from fleetglass.features.jobs.metrics import runs as metrics
 from tests.bundle.panel_queries import BOARDS, PANELS, SIDECAR, interpolate, rendered, targets
 from tests.programs import need
 
@@ -82,7 +83,7 @@ def test_a_band_that_leaves_a_gap_is_refused():
         page.band(*[object()] * 5, height=3)
 
 
-@pytest.mark.parametrize("metric", [catalogue.RUNS, catalogue.RUN_DURATION_AMOUNT])
+@pytest.mark.parametrize("metric", [metrics.RUNS, metrics.RUN_DURATION_AMOUNT])
 def test_only_additive_amounts_can_be_totalled(metric):
     with pytest.raises(ValueError, match="cannot be added up"):
         queries.total(metric)
@@ -162,7 +163,7 @@ def test_no_counter_is_totalled_over_time():
             assert metric.endswith("_amount"), name
         rising = set(re.findall(r"(?:increase|rate|delta)\((\w+)", target["expr"]))
         # Whether it rose is asked, and not by how much.
-        assert rising <= {catalogue.DELIVERY_REFUSED.name}, name
+        assert rising <= {exporter_metrics.DELIVERY_REFUSED.name}, name
 
 
 def test_navigation_is_not_hidden_in_a_menu():
@@ -190,6 +191,6 @@ def test_logql_parses():
 def test_no_dashboard_or_alert_reads_a_metric_that_a_lean_push_leaves_out():
     alerting = Path(__file__).parents[2] / "grafana/provisioning/alerting/fleetglass.yaml"
     read = set(re.findall(r"fleetglass_\w+", json.dumps(BOARDS) + alerting.read_text()))
-    spare = {metric.name for metric in DECLARED if metric.spare}
+    spare = {metric.name for metric in METRICS.values() if metric.spare}
     assert "fleetglass_tokens_total" in spare
     assert not spare & read

@@ -15,8 +15,8 @@ import pytest
 
 from fleetglass.bundle import dashboards
 from fleetglass.bundle.options import Options
+from fleetglass.core.records.clock import wall_clock
 from fleetglass.demo import Demo
-from fleetglass.records.clock import wall_clock
 from tests import backends
 from tests.programs import FLEETGLASS, eventually, free_port, need
 

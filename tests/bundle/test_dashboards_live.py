@@ -17,7 +17,7 @@ from types import SimpleNamespace
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from fleetglass.fleet.alerts import KINDS
+from fleetglass.core.alerts.catalogue import KINDS
 from tests import backends
 from tests.bundle import panel_queries
 from tests.bundle.demo_facts import AGENT, add_mishaps, garden_runs, recorded_runs

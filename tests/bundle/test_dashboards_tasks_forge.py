@@ -6,12 +6,12 @@ from collections import Counter
 
 import pytest
 
-from fleetglass.demo.forge import WORKERS, Forge
-from fleetglass.demo.tasks import Tasks
-from fleetglass.records.clock import HOUR, wall_clock
+from fleetglass.core.records.clock import HOUR, wall_clock
+from fleetglass.features.forge.demo import WORKERS, Forge
+from fleetglass.features.tasks.demo import Tasks
 from tests import backends
 from tests.bundle.panel_queries import PANELS, ask, since
-from tests.delivery.machine import Machine, writing_to
+from tests.machine import Machine, writing_to
 
 NANO = 1e-9
 

@@ -9,8 +9,8 @@ import yaml
 
 from fleetglass.bundle import alerting, lint
 from fleetglass.bundle.grafana import GRAFANA
-from fleetglass.errors import Problem
-from fleetglass.settings import Settings
+from fleetglass.core.errors import Problem
+from fleetglass.core.settings import Settings
 from tests.bundle.panel_queries import BOARDS
 
 FILES = GRAFANA.files | alerting.for_stack(Settings(home=Path(), alert_webhook_url="http://a"))

@@ -5,10 +5,10 @@ import yaml
 
 from fleetglass.bundle import alerting, dashboards, rules
 from fleetglass.bundle.options import Options
-from fleetglass.fleet.alerts import KINDS
+from fleetglass.core.alerts.catalogue import KINDS
 from tests import backends, json_server
 from tests.bundle.promtool import check_rules
-from tests.delivery.machine import Machine, writing_to
+from tests.machine import Machine, writing_to
 from tests.programs import eventually
 
 GRAFANA, SIDECAR = "https://example.com/grafana", "http://localhost:7790"
@@ -97,7 +97,7 @@ def test_grafana_gets_the_same_rules_and_is_quiet_on_an_empty_answer():
 
 
 def test_links_lead_only_to_what_exists():
-    assert {rule.dashboard for rule in rules.rules()} | {"alerts"} <= set(dashboards.PAGES)
+    assert {rule.dashboard for rule in rules.rules()} | {"alerts"} <= set(dashboards.pages())
     assert "_url" not in str(rules.for_prometheus(Options()))
     runbooks = dashboards.render(Options())["alerts.json"]
     assert not [

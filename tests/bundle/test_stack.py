@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from fleetglass.actions import stack
-from fleetglass.errors import Problem
-from fleetglass.settings import Settings
+from fleetglass.bundle.stack import stack
+from fleetglass.core.errors import Problem
+from fleetglass.core.settings import Settings
 from tests.programs import fleetglass, free_port, need
 
 PODMAN_INFO = "netavark /made/up/podman.sock"

@@ -10,7 +10,7 @@ import pytest
 
 from tests import backends
 from tests.backends import CLIENT
-from tests.delivery.machine import Machine, runs_in
+from tests.machine import Machine, runs_in
 from tests.programs import eventually
 
 PUSHES = ["/api/v1/write", "/v1/logs", "/v1/traces"]

@@ -10,10 +10,10 @@ import yaml
 
 from fleetglass.bundle import dashboards, recording, team
 from fleetglass.bundle.options import Options
+from fleetglass.core.errors import Problem
 from fleetglass.doctor import panels
-from fleetglass.errors import Problem
 from tests import backends
-from tests.delivery.machine import DAY, Machine, runs_in, writing_to
+from tests.machine import DAY, Machine, runs_in, writing_to
 from tests.programs import eventually, fleetglass, need
 
 HERE = {"laptop": "127.0.0.1:7790"}

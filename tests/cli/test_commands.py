@@ -14,7 +14,7 @@ from fleetglass import cli
 from fleetglass.cli import console
 from tests import receivers
 from tests.backends import CLIENT
-from tests.delivery.machine import HOUR, Machine, numbers, total
+from tests.machine import HOUR, Machine, numbers, total
 from tests.programs import eventually, free_port, need
 
 
@@ -30,7 +30,7 @@ def machine(tmp_path):
 @pytest.fixture
 def engine(machine):
     """Installs the stand-in for Docker. Call it for the engine's state."""
-    script = Path(__file__).parents[1] / "actions" / "docker_stand_in.py"
+    script = Path(__file__).parents[1] / "bundle" / "docker_stand_in.py"
     program, state = machine.folder / "bin" / "docker", machine.folder / "engine.json"
     program.write_text(f'#!/bin/sh\nexec "{sys.executable}" "{script}" "$@"\n')
     program.chmod(0o755)

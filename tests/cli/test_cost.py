@@ -7,12 +7,12 @@ import json
 import pytest
 
 from fleetglass.cli import main
-from fleetglass.pipeline.intake import Intake
-from fleetglass.records.clock import wall_clock
-from fleetglass.records.sessions import Launch
-from fleetglass.sources.base import Batch
-from tests.delivery.machine import Machine
+from fleetglass.core.pipeline.intake import Intake
+from fleetglass.core.pipeline.source import Batch
+from fleetglass.core.records.clock import wall_clock
+from fleetglass.features.coding.records.sessions import Launch
 from tests.fleets import Fleet, Observer, at, row
+from tests.machine import Machine
 from tests.programs import eventually, fleetglass
 from tests.transcripts import SONNET, Transcript
 
@@ -166,8 +166,8 @@ def test_it_answers_beside_a_running_exporter(tmp_path):
 def test_totals_are_never_taken_for_whole_while_an_exporter_takes_in_a_batch(
     spend, cost, scratch_home, monkeypatch
 ):
-    monkeypatch.setattr("fleetglass.sources.transcripts.source.BATCH_RECORDS", 2)
-    monkeypatch.setattr("fleetglass.sources.transcripts.source.LARGE_BYTES", 100)
+    monkeypatch.setattr("fleetglass.features.coding.sources.transcripts.source.BATCH_RECORDS", 2)
+    monkeypatch.setattr("fleetglass.features.coding.sources.transcripts.source.LARGE_BYTES", 100)
     with Observer(scratch_home / "state") as exporter:
         exporter.read()
         for number in range(3):

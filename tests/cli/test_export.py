@@ -4,9 +4,9 @@ from contextlib import nullcontext
 
 import pytest
 
-from fleetglass.records.clock import SECOND, wall_clock
+from fleetglass.core.records.clock import SECOND, wall_clock
 from tests import backends, receivers
-from tests.delivery.machine import DAY, Machine, numbers
+from tests.machine import DAY, Machine, numbers
 from tests.transcripts import Transcript
 
 

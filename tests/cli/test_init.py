@@ -10,12 +10,12 @@ import time
 
 import pytest
 
-from fleetglass import settings
-from fleetglass.actions import runners
-from fleetglass.actions.scaffold import service
 from fleetglass.cli import main
-from fleetglass.fleet.view import View
-from fleetglass.records.agents import Agent, Job
+from fleetglass.core import settings
+from fleetglass.core.ledger.view import View
+from fleetglass.features.jobs.actions import runners
+from fleetglass.features.jobs.actions.scaffold import service
+from fleetglass.features.jobs.records.agents import Agent, Job
 from tests.fleets import Fleet, Observer
 from tests.programs import eventually, fleetglass, free_port, need
 

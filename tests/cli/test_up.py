@@ -8,7 +8,7 @@ import pytest
 
 from benchmarks.stand_ins import stand_ins
 from tests import backends, receivers
-from tests.delivery.machine import Machine, numbers, runs_in
+from tests.machine import Machine, numbers, runs_in
 from tests.programs import free_port
 
 

@@ -8,11 +8,11 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from croniter import croniter_range
 
-from fleetglass import settings
+from fleetglass.core import settings
+from fleetglass.core.errors import Problem
+from fleetglass.core.records.clock import DAY, HOUR, SECOND
 from fleetglass.demo import Demo
-from fleetglass.demo.agents_directory import AgentsDirectory
-from fleetglass.errors import Problem
-from fleetglass.records.clock import DAY, HOUR, SECOND
+from fleetglass.features.jobs.demo import AgentsDirectory
 
 MOMENT = datetime(2026, 3, 18, 14, 21, 7)
 NOW = int(MOMENT.replace(tzinfo=UTC).timestamp()) * SECOND

@@ -5,14 +5,14 @@ from functools import cache
 
 import pytest
 
-from fleetglass import settings
-from fleetglass.actions.stack import unavailable
 from fleetglass.bundle import team
 from fleetglass.bundle.options import Options
-from fleetglass.delivery.endpoint import basic
+from fleetglass.bundle.stack.stack import unavailable
+from fleetglass.core import settings
+from fleetglass.core.delivery.endpoint import basic
 from tests import backends, json_server, receivers
-from tests.delivery.machine import Machine, runs_in, writing_to
 from tests.doctor.grafana_stand_in import Grafana
+from tests.machine import Machine, runs_in, writing_to
 from tests.programs import eventually, fleetglass, free_port, need
 
 TOKEN = "dummy-token"

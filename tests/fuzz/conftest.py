@@ -2,7 +2,7 @@ import signal
 
 import pytest
 
-from fleetglass.sources.forge.status import Daemon
+from fleetglass.features.forge.sources.status import Daemon
 
 # Not a measure of speed: a case takes a small part of a second.
 HANG_SECONDS = 20

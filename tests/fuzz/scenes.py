@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import msgspec
 
-from fleetglass.records.audit import Audit
-from fleetglass.records.content import Level
-from fleetglass.records.pipes import Pipe, Status, Step
+from fleetglass.core.privacy.content import Level
+from fleetglass.core.records.audit import Audit
+from fleetglass.features.console.records import Pipe, Status, Step
 from tests import gardens
 from tests.fleets import INSERT, NOW, SCHEMA, at, framed, row
 from tests.fuzz.mutations import is_json

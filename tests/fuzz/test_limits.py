@@ -8,12 +8,12 @@ import sys
 import psutil
 import pytest
 
-from fleetglass.errors import Problem
-from fleetglass.records.coding import Ending, ToolCall
-from fleetglass.settings import load
-from fleetglass.signals.redaction import MASK, redact
-from fleetglass.sources import frontmatter
-from tests.fleets import NOW, Fleet, Observer, row
+from fleetglass.core.errors import Problem
+from fleetglass.core.files import frontmatter
+from fleetglass.core.privacy.redaction import MASK, redact
+from fleetglass.core.settings import load
+from fleetglass.features.coding.records.activity import Ending, ToolCall
+from tests.fleets import NOW, Observer, row
 from tests.fuzz.scenes import SCENES, TRACE
 from tests.fuzz.trial import Trial
 from tests.hook_events import Spool
@@ -157,17 +157,6 @@ def test_the_size_and_nesting_of_yaml(tmp_path, config, said):
     (tmp_path / "config.yaml").write_text(config)
     with pytest.raises(Problem, match=said):
         load({"home": tmp_path}, {})
-
-
-@pytest.fixture
-def fleet(tmp_path):
-    return Fleet(tmp_path / "agents")
-
-
-@pytest.fixture
-def seen(tmp_path, fleet):
-    with Observer(tmp_path / "state", agents_dir=fleet.folder) as observer:
-        yield observer
 
 
 def test_a_log_that_is_rewritten_as_one_endless_line(fleet, seen):

@@ -6,19 +6,19 @@ from random import Random
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
-from fleetglass.errors import Problem
-from fleetglass.fleet.cron import in_english, slots
-from fleetglass.fleet.price_list import day_rates
-from fleetglass.fleet.prices import Prices
-from fleetglass.records.clock import DAY
-from fleetglass.records.content import Level
-from fleetglass.records.work import ReviewNote
-from fleetglass.settings import load
-from fleetglass.signals import cleaning
-from fleetglass.signals.redaction import RULES, names, redact
-from fleetglass.sources.documents import UNREADABLE
-from fleetglass.sources.pipe_jobs import read_job
-from fleetglass.sources.schedule import is_cron
+from fleetglass.core.errors import Problem
+from fleetglass.core.files.documents import UNREADABLE
+from fleetglass.core.privacy import cleaning
+from fleetglass.core.privacy.content import Level
+from fleetglass.core.privacy.redaction import RULES, names, redact
+from fleetglass.core.records.clock import DAY
+from fleetglass.core.settings import load
+from fleetglass.features.coding.rules.price_list import day_rates
+from fleetglass.features.coding.rules.prices import Prices
+from fleetglass.features.console.sources.pipe_jobs import read_job
+from fleetglass.features.jobs.rules.cron import in_english, slots
+from fleetglass.features.jobs.sources.schedule import is_cron
+from fleetglass.features.work.records.items import ReviewNote
 from tests.fleets import NOW, Fleet, Observer, framed, row
 from tests.fuzz.mutations import ROUNDS, SEED, mutate
 from tests.fuzz.scenes import FLAT, sampled

@@ -4,14 +4,14 @@ import math
 import os
 import shutil
 
-from fleetglass.delivery import otlp_messages
-from fleetglass.delivery.journal import Journal
-from fleetglass.pipeline.reader import Reader
-from fleetglass.records.alerts import AlertEvent
-from fleetglass.records.clock import DAY, MINUTE
-from fleetglass.records.content import Level
-from fleetglass.records.flaws import Flaw
-from fleetglass.signals import translate
+from fleetglass.core.delivery import otlp_messages
+from fleetglass.core.delivery.journal import Journal
+from fleetglass.core.pipeline.reader import Reader
+from fleetglass.core.privacy.content import Level
+from fleetglass.core.records.alerts import AlertEvent
+from fleetglass.core.records.clock import DAY, MINUTE
+from fleetglass.core.records.flaws import Flaw
+from fleetglass.core.signals import translate
 from tests.fleets import Observer
 from tests.fuzz.scenes import settings_in
 

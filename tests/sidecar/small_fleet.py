@@ -3,7 +3,7 @@
 import json
 
 from tests import boards
-from tests.delivery.machine import Machine
+from tests.machine import Machine
 
 RUNNER = '#!/bin/sh\necho "$(basename "$0") $*" >>"$(dirname "$0")/calls"\n'
 

@@ -6,8 +6,8 @@ from datetime import date, timedelta
 
 from tests import boards, receivers
 from tests.browser import api, demo_machine
-from tests.delivery.machine import Machine, stamp
 from tests.fleets import row
+from tests.machine import Machine, stamp
 from tests.programs import eventually
 from tests.sidecar.small_fleet import small_fleet, text
 
@@ -176,7 +176,7 @@ def test_a_tail_is_redacted_and_never_leaves_the_logs_folder(tmp_path):
 KILLED_MOVE = """
 import os, sys
 from pathlib import Path
-from fleetglass.actions.fleet_files import Original
+from fleetglass.core.files.fleet_files import Original
 Original._is_at = lambda *_: os._exit(9)
 Original.read(Path(sys.argv[1])).move([Path(sys.argv[2])])
 """

@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
-from fleetglass.actions.client_output import MAX_EVENT_BYTES, CodexOutput
-from fleetglass.actions.nesting import MAX_NESTING
-from fleetglass.actions.runners import MAX_STARTED
-from fleetglass.actions.tasks.planner import MAX_ASKING
+from fleetglass.core.files.nesting import MAX_NESTING
+from fleetglass.features.coding.actions.client_output import MAX_EVENT_BYTES, CodexOutput
+from fleetglass.features.jobs.actions.runners import MAX_STARTED
+from fleetglass.features.tasks.actions.planner import MAX_ASKING
 from fleetglass.sidecar import markdown
 from fleetglass.sidecar.guard import MAX_BODY_BYTES, MAX_SOCKETS
 from fleetglass.sidecar.server import MAX_CONNECTIONS, MAX_HEAD_BYTES, MAX_MESSAGE_BYTES

@@ -11,7 +11,7 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
 from fleetglass.bundle import tree
-from fleetglass.settings import Settings
+from fleetglass.core.settings import Settings
 from fleetglass.sidecar import site
 from fleetglass.sidecar.app import create_app
 from fleetglass.sidecar.feature import Sidecar
@@ -19,8 +19,8 @@ from fleetglass.sidecar.server import addresses
 from fleetglass.sidecar.sign_in import LINK_SECONDS, SESSION_SECONDS, SignIn
 from tests.backends import CLIENT
 from tests.browser import api, new_link, token
-from tests.delivery.machine import Machine
 from tests.fleets import Observer
+from tests.machine import Machine
 
 
 @pytest.fixture

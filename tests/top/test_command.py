@@ -9,12 +9,12 @@ from pathlib import Path
 import pytest
 
 from fleetglass.cli.one_shot import claim
-from fleetglass.demo.garden_files import stamp
-from fleetglass.pipeline.reader import Reader
-from fleetglass.records.clock import wall_clock
-from fleetglass.records.garden import GardenEvent
-from fleetglass.records.invocations import Invocation
-from fleetglass.settings import Settings
+from fleetglass.core.pipeline.reader import Reader
+from fleetglass.core.records.clock import wall_clock
+from fleetglass.core.settings import Settings
+from fleetglass.features.gardens.demo.garden_files import stamp
+from fleetglass.features.gardens.records.garden import GardenEvent
+from fleetglass.features.gardens.records.invocations import Invocation
 from fleetglass.top.validators import validate_fleet_snapshot, validate_invocation, validate_render
 from tests.fleets import Fleet, Observer
 from tests.gardens import Bed

@@ -1,8 +1,8 @@
-from fleetglass.actions.drop import drop
-from fleetglass.fleet.view import View
-from fleetglass.records.clock import DAY
-from fleetglass.records.coding import DOLLAR
-from fleetglass.records.sessions import Report
+from fleetglass.core.ledger.view import View
+from fleetglass.core.pipeline.drop import drop
+from fleetglass.core.records.clock import DAY
+from fleetglass.features.coding.records.activity import DOLLAR
+from fleetglass.features.coding.records.sessions import Report
 from fleetglass.top.fleet_snapshot import fleet_snapshot
 from tests.fleets import NOW, Observer
 

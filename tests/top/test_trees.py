@@ -9,7 +9,7 @@ from rich.cells import cell_len
 
 from fleetglass.cli import main
 from fleetglass.cli import top as command
-from fleetglass.settings import Settings
+from fleetglass.core.settings import Settings
 from fleetglass.top import validators, wording
 from fleetglass.top.__main__ import schemas
 from fleetglass.top.garden_feed import GardenFeed

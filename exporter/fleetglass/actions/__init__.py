@@ -1,1 +1,1 @@
-"""All that changes anything outside the ledger."""
+"""Only `scaffold`, which the starter scripts that `init` has written call by this name."""

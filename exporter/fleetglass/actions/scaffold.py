@@ -3,9 +3,9 @@
 import argparse
 import sys
 
-from fleetglass import settings
-from fleetglass.actions.scaffold import enquiries, log_hygiene
-from fleetglass.errors import Problem, explain
+from fleetglass.core import settings
+from fleetglass.core.errors import Problem, explain
+from fleetglass.features.jobs.actions.scaffold import enquiries, log_hygiene
 
 TASKS = {
     "heartbeat": enquiries.heartbeat,

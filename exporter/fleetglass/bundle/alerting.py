@@ -5,7 +5,7 @@ from typing import Any
 from fleetglass.bundle import rules
 from fleetglass.bundle.options import Options
 from fleetglass.bundle.service import RETENTION, as_yaml, unexpanded
-from fleetglass.settings import Settings
+from fleetglass.core.settings import Settings
 
 FOLDER = "grafana/provisioning/alerting"
 RULES_FILE = f"{FOLDER}/fleetglass.yaml"

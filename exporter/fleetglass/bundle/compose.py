@@ -10,7 +10,7 @@ from fleetglass.bundle.backends import LOKI, PROMETHEUS, TEMPO
 from fleetglass.bundle.gateway import GATEWAY
 from fleetglass.bundle.grafana import GRAFANA
 from fleetglass.bundle.service import Service, unexpanded
-from fleetglass.settings import Settings
+from fleetglass.core.settings import Settings
 
 Document = dict[str, Any]
 

@@ -2,7 +2,7 @@
 
 from fleetglass.bundle.backends import LOKI, PROMETHEUS, TEMPO, TEMPO_OTLP_HTTP_PORT
 from fleetglass.bundle.service import GENERATED, Service, kept_secret
-from fleetglass.delivery.endpoint import SECRET_CHARS
+from fleetglass.core.delivery.endpoint import SECRET_CHARS
 
 PORT = 8080
 

@@ -10,7 +10,7 @@ from typing import Any
 import yaml
 
 from fleetglass.bundle import panel_lint
-from fleetglass.errors import Problem
+from fleetglass.core.errors import Problem
 
 Node = dict[str, Any]
 

@@ -8,9 +8,12 @@ from that record.
 from typing import Any
 
 from fleetglass.bundle.rules import selected
-from fleetglass.records.runs import Outcome
-from fleetglass.signals import catalogue as m
-from fleetglass.signals.metric import Kind, Metric
+from fleetglass.core.signals import catalogue, exporter_metrics
+from fleetglass.core.signals.metric import Kind, Metric
+from fleetglass.features.coding.metrics import cost as cost_metrics
+from fleetglass.features.jobs.metrics import runs as m
+from fleetglass.features.jobs.records.runs import Outcome
+from fleetglass.features.work.metrics import work as work_metrics
 
 GROUP = "fleetglass-amounts"
 # The longest outage of Prometheus whose events are still booked afterwards.
@@ -18,19 +21,22 @@ MEMORY = "6h"
 # A machine is taken to push for this long after it last pushed an amount.
 PUSHING = "1d"
 
-_WITHDRAWN = {m.RUNS_AMOUNT: m.RUNS_WITHDRAWN, **m.WITHDRAWN}
+_WITHDRAWN = {m.RUNS_AMOUNT: m.RUNS_WITHDRAWN, **cost_metrics.WITHDRAWN}
 # What ends between two evaluations becomes one sample, its mean. These count what has ended.
-_MEAN_OVER = {m.WORK_WAIT_AMOUNT: m.WORK_WAITS, m.WORK_DURATION_AMOUNT: m.WORK_DURATIONS}
+_MEAN_OVER = {
+    work_metrics.WORK_WAIT_AMOUNT: work_metrics.WORK_WAITS,
+    work_metrics.WORK_DURATION_AMOUNT: work_metrics.WORK_DURATIONS,
+}
 
 
 def sources(amount: Metric) -> list[Metric]:
     """The counter, or failing that the gauge, named like an amount, and any that offsets it."""
     stem = amount.name.removesuffix("_amount")
-    own = m.METRICS.get(f"{stem}_total") or m.METRICS.get(stem)
+    own = catalogue.METRICS.get(f"{stem}_total") or catalogue.METRICS.get(stem)
     return [source for source in (own, _WITHDRAWN.get(amount)) if source]
 
 
-AMOUNTS = [metric for metric in m.METRICS.values() if metric.kind is Kind.AMOUNT]
+AMOUNTS = [metric for metric in catalogue.METRICS.values() if metric.kind is Kind.AMOUNT]
 DERIVED = [amount for amount in AMOUNTS if sources(amount)]
 
 
@@ -38,7 +44,10 @@ def document(selector: str) -> dict[str, Any]:
     read = [source for amount in DERIVED for source in sources(amount)]
     read += _MEAN_OVER.values()
     made = {amount.name: _amount(amount, selector) for amount in DERIVED}
-    made |= {_booked(metric): _booking(metric, selector) for metric in (*read, m.IMPORTING)}
+    made |= {
+        _booked(metric): _booking(metric, selector)
+        for metric in (*read, exporter_metrics.IMPORTING)
+    }
     rules = [{"record": name, "expr": expression} for name, expression in made.items()]
     return {"groups": [{"name": GROUP, "rules": rules}]}
 
@@ -54,14 +63,14 @@ def _amount(amount: Metric, selector: str) -> str:
     for loss in losses:
         gain = f"{gain} - ({loss} or 0 * {gain})"
     # Only a push writes the probe, and it brings the exact amounts.
-    pushing = f"present_over_time({selected(m.PROBE, selector)}[{PUSHING}])"
+    pushing = f"present_over_time({selected(exporter_metrics.PROBE, selector)}[{PUSHING}])"
     return f"({gain}) != 0 unless on (job, instance) {pushing}"
 
 
 def _change(metric: Metric, selector: str, *matchers: str) -> str:
     """A new series starts from zero, but a new machine from its totals: those are history."""
     now = _settled(metric, selector, *matchers)
-    known = f"0 * {now} and {_same_machine(metric)} {_before(m.IMPORTING, selector)}"
+    known = f"0 * {now} and {_same_machine(metric)} {_before(exporter_metrics.IMPORTING, selector)}"
     change = f"{now} - ({_before(metric, selector, *matchers)} or {known})"
     # A counter falls only when its ledger is replaced.
     return f"({change} >= 0)" if metric.kind is Kind.COUNTER else f"({change})"
@@ -75,7 +84,7 @@ def _booking(metric: Metric, selector: str) -> str:
 
 
 def _settled(metric: Metric, selector: str, *matchers: str) -> str:
-    imported = f"{selected(m.IMPORTING, selector)} == 0"
+    imported = f"{selected(exporter_metrics.IMPORTING, selector)} == 0"
     # The machine that a session was copied from has counted it.
     matchers += ('copied=""',) if "copied" in metric.labels else ()
     return f"({selected(metric, selector, *matchers)} and {_same_machine(metric)} {imported})"

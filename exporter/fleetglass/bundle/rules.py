@@ -5,11 +5,12 @@ from typing import Any
 
 from fleetglass.bundle.dashboards.links import uid
 from fleetglass.bundle.options import Options
-from fleetglass.fleet.alerts import KINDS
-from fleetglass.fleet.alerts.kind import AlertKind
-from fleetglass.records.alerts import Severity
-from fleetglass.signals.catalogue import ALERT, EXPECTED
-from fleetglass.signals.metric import Metric
+from fleetglass.core.alerts.catalogue import KINDS
+from fleetglass.core.alerts.kind import AlertKind
+from fleetglass.core.alerts.metrics import ALERT
+from fleetglass.core.records.alerts import Severity
+from fleetglass.core.signals.exporter_metrics import EXPECTED
+from fleetglass.core.signals.metric import Metric
 
 GROUP = "fleetglass"
 # How long an alert stands after its machine's last word: a long weekend with the lid shut. Each

@@ -8,9 +8,9 @@ from typing import Any
 from fleetglass.bundle import alerting, dashboards, grafana, lint, recording, rules
 from fleetglass.bundle.options import Options
 from fleetglass.bundle.service import as_yaml
-from fleetglass.delivery.endpoint import Endpoint
-from fleetglass.errors import Problem
-from fleetglass.signals.labels import JOB
+from fleetglass.core.delivery.endpoint import Endpoint
+from fleetglass.core.errors import Problem
+from fleetglass.core.signals.labels import JOB
 
 # Every name says `fleetglass`, so that the files can be copied in among a team's own.
 DASHBOARDS = "grafana/dashboards/fleetglass"

@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from fleetglass.bundle import alerting, compose, dashboards, hook, reference, runbooks
+from fleetglass.bundle import alerting, compose, dashboards, reference, runbooks
 from fleetglass.bundle.options import Options
 from fleetglass.bundle.service import as_yaml
-from fleetglass.settings import Settings
+from fleetglass.core.settings import Settings
+from fleetglass.features.coding.actions import hook_settings as hook
 
 
 def configuration(settings: Settings) -> dict[str, str]:

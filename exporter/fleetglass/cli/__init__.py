@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 
 from fleetglass import __version__
 from fleetglass.cli import arguments
-from fleetglass.errors import explain, printable
+from fleetglass.core.errors import explain, printable
 
 COMMANDS = {
     "up": "start the Grafana stack and the exporter",

@@ -4,11 +4,11 @@ import argparse
 from dataclasses import fields
 from pathlib import Path
 
-from fleetglass import settings
 from fleetglass.bundle import team, tree
 from fleetglass.bundle.options import Options
-from fleetglass.errors import Problem, printable
-from fleetglass.ledger import machine_name
+from fleetglass.core import settings
+from fleetglass.core.errors import Problem, printable
+from fleetglass.core.ledger import machine_name
 
 
 def run(args: argparse.Namespace) -> int:

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from fleetglass.errors import printable
+from fleetglass.core.errors import printable
 
 # Work that ends sooner shows no progress. Without a terminal, a line comes this often.
 QUIET_SECONDS = 1.0

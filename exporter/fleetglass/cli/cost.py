@@ -5,13 +5,13 @@ import gc
 import sys
 from datetime import date, tzinfo
 
-from fleetglass import settings
 from fleetglass.cli import cost_formats, flags
 from fleetglass.cli.console import say
 from fleetglass.cli.one_shot import BEHIND, caught_up, flaws_in_words, is_behind
-from fleetglass.fleet.spend_report import GROUPS, dated_ahead, report
-from fleetglass.ledger.ledger import Reading
-from fleetglass.sources.registry import SPENDING
+from fleetglass.core import settings
+from fleetglass.core.ledger.ledger import Reading
+from fleetglass.core.pipeline.registry import SPENDING
+from fleetglass.features.coding.rules.spend_report import GROUPS, dated_ahead, report
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -7,8 +7,8 @@ from typing import Any
 
 import msgspec
 
-from fleetglass.errors import printable
-from fleetglass.fleet.spend_report import Report, Row
+from fleetglass.core.errors import printable
+from fleetglass.features.coding.rules.spend_report import Report, Row
 
 # The figures of the table. The last three show only when some row has them.
 _COLUMNS = {

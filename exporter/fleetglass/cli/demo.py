@@ -11,12 +11,12 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from fleetglass import settings
-from fleetglass.actions import stack
+from fleetglass.bundle.stack import stack
 from fleetglass.cli.console import say
+from fleetglass.core import settings
+from fleetglass.core.errors import Problem
+from fleetglass.core.records.clock import wall_clock
 from fleetglass.demo import Demo
-from fleetglass.errors import Problem
-from fleetglass.records.clock import wall_clock
 
 # Of the user's settings, the demo keeps only where to listen. Invented runs must not reach
 # real backends, and real runs must not show in the demo.

@@ -4,14 +4,14 @@ import argparse
 import json
 from collections.abc import Iterator
 
-from fleetglass import settings
-from fleetglass.actions import stack
+from fleetglass.bundle.stack import stack
 from fleetglass.cli.one_shot import caught_up
-from fleetglass.delivery.destinations import OPEN_STACK
+from fleetglass.core import settings
+from fleetglass.core.delivery.destinations import OPEN_STACK
+from fleetglass.core.errors import printable
+from fleetglass.core.settings import Settings
 from fleetglass.doctor import destinations, grafana, machine
 from fleetglass.doctor.finding import FAIL, Finding
-from fleetglass.errors import printable
-from fleetglass.settings import Settings
 
 
 def run(args: argparse.Namespace) -> int:

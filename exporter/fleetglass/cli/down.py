@@ -2,8 +2,8 @@
 
 import argparse
 
-from fleetglass import settings
-from fleetglass.actions import stack
+from fleetglass.bundle.stack import stack
+from fleetglass.core import settings
 
 
 def run(args: argparse.Namespace) -> int:

@@ -6,17 +6,17 @@ import sys
 import time
 from collections.abc import Sequence
 
-from fleetglass import settings
 from fleetglass.cli.console import reporting, say
 from fleetglass.cli.one_shot import claim, mention_flaws
-from fleetglass.delivery.destinations import STACK, Route, routes
-from fleetglass.delivery.resend_guard import EXPLANATION
-from fleetglass.errors import Problem
-from fleetglass.ledger.deliveries import Delivery, Signal
-from fleetglass.ledger.ledger import Ledger
-from fleetglass.pipeline.exporter import SETTLING_SECONDS, Exporter
-from fleetglass.records.clock import wall_clock
-from fleetglass.sources.transcripts.thread import RESPONSE_SETTLES
+from fleetglass.core import settings
+from fleetglass.core.delivery.destinations import STACK, Route, routes
+from fleetglass.core.delivery.resend_guard import EXPLANATION
+from fleetglass.core.errors import Problem
+from fleetglass.core.ledger.deliveries import Delivery, Signal
+from fleetglass.core.ledger.ledger import Ledger
+from fleetglass.core.pipeline.exporter import SETTLING_SECONDS, Exporter
+from fleetglass.core.records.base import WRITE_SETTLES
+from fleetglass.core.records.clock import wall_clock
 
 # Time for a one-shot command to let go of the ledger, or for a running exporter to notice and
 # send what was written just before we were called.
@@ -42,7 +42,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _report_on_exporter(chosen: settings.Settings, wanted: Sequence[Route]) -> int:
-    soon, deadline = wall_clock() + RESPONSE_SETTLES, time.monotonic() + EXPORTER_SECONDS
+    soon, deadline = wall_clock() + WRITE_SETTLES, time.monotonic() + EXPORTER_SECONDS
     while True:
         # Opened afresh each time, because a ledger remembers what it has read.
         with Ledger(chosen) as ledger, ledger.db.transaction():

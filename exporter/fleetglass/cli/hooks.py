@@ -4,9 +4,9 @@ import argparse
 import difflib
 import os
 
-from fleetglass import settings
-from fleetglass.actions import hook_content, hooks
-from fleetglass.errors import printable
+from fleetglass.core import settings
+from fleetglass.core.errors import printable
+from fleetglass.features.coding.actions import hook_content, hooks
 
 
 def run(args: argparse.Namespace) -> int:

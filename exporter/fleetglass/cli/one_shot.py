@@ -5,11 +5,12 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
 from fleetglass.cli.console import reporting, say
-from fleetglass.ledger.ledger import Ledger, Reading
-from fleetglass.pipeline.reader import Reader
-from fleetglass.records.clock import wall_clock
-from fleetglass.settings import Settings
-from fleetglass.sources.registry import SOURCES
+from fleetglass.core.ledger.ledger import Ledger, Reading
+from fleetglass.core.pipeline.reader import Reader
+from fleetglass.core.pipeline.registry import SOURCES
+from fleetglass.core.records.clock import wall_clock
+from fleetglass.core.settings import Settings
+from fleetglass.features.coding.ledger.sessions import Sessions
 
 BEHIND = "Another fleetglass is still importing, so this is incomplete."
 
@@ -46,7 +47,7 @@ def is_behind(ledger: Ledger, sources: Collection[str]) -> bool:
         return False
     # A source that has no reading has not been begun.
     importing = any(ledger.readings.get(name, Reading()).importing for name in sources)
-    return importing or ledger.sessions.any_marked
+    return importing or ledger.part(Sessions).any_marked
 
 
 def mention_flaws(ledger: Ledger, sources: Collection[str] = SOURCES) -> None:

@@ -21,7 +21,7 @@ def run(args: argparse.Namespace) -> int:
 
     # Every job waits for our start and exit, and the collector finds nothing to free in either.
     gc.disable()
-    from fleetglass.actions.record import record
+    from fleetglass.features.jobs.actions.record import record
 
     # Nothing is buffered, and the job's code must pass even when there is no stdout to flush.
     os._exit(record(job, rest[divide + 1 :], timeout=args.timeout, lock=args.lock))

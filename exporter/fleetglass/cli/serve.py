@@ -8,17 +8,17 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 
-from fleetglass import settings
-from fleetglass.actions.hook_content import end_raised_content, pass_on_content
-from fleetglass.actions.tasks import pool_on_demand
 from fleetglass.cli.console import reporting, say
 from fleetglass.cli.one_shot import claim
-from fleetglass.delivery.destinations import routes
-from fleetglass.errors import Problem
-from fleetglass.ledger.ledger import Ledger
-from fleetglass.pipeline.exporter import Exporter
-from fleetglass.pipeline.survey import sources_found
-from fleetglass.settings import Settings
+from fleetglass.core import settings
+from fleetglass.core.delivery.destinations import routes
+from fleetglass.core.errors import Problem
+from fleetglass.core.ledger.ledger import Ledger
+from fleetglass.core.pipeline.exporter import Exporter
+from fleetglass.core.pipeline.survey import sources_found
+from fleetglass.core.settings import Settings
+from fleetglass.features.coding.actions.hook_content import end_raised_content, pass_on_content
+from fleetglass.features.tasks.actions import pool_on_demand
 from fleetglass.sidecar.app import create_app
 from fleetglass.sidecar.server import addresses, listen, serving
 from fleetglass.sidecar.sign_in import SignIn

@@ -7,20 +7,20 @@ from pathlib import Path
 
 import msgspec
 
-from fleetglass import settings
-from fleetglass.actions.tasks import planner, purse, transfer
-from fleetglass.actions.tasks.board import Board, warnings
 from fleetglass.cli import task_formats
 from fleetglass.cli.console import say
 from fleetglass.cli.one_shot import caught_up
 from fleetglass.cli.task_arguments import NONE
-from fleetglass.fleet.view import View
-from fleetglass.records.clock import wall_clock
-from fleetglass.settings import Settings
-from fleetglass.sources.registry import SPENDING
-from fleetglass.tasks import listing
-from fleetglass.tasks.rows import BRIEF_CHARS, Project, Task, checked
-from fleetglass.tasks.store import Store
+from fleetglass.core import settings
+from fleetglass.core.ledger.view import View
+from fleetglass.core.pipeline.registry import SPENDING
+from fleetglass.core.records.clock import wall_clock
+from fleetglass.core.settings import Settings
+from fleetglass.features.tasks.actions import allowance, planner, transfer
+from fleetglass.features.tasks.actions.board import Board, warnings
+from fleetglass.features.tasks.database import listing
+from fleetglass.features.tasks.database.rows import BRIEF_CHARS, Project, Task, checked
+from fleetglass.features.tasks.database.store import Store
 
 Args = argparse.Namespace
 
@@ -96,7 +96,7 @@ def _project(args: Args, chosen: Settings, board: Board) -> None:
         projects = board.store.find(Project, "1 ORDER BY name")
     with caught_up(chosen, SPENDING) as ledger:
         view = View(chosen, ledger, wall_clock())
-        shown = [purse.shown(view, board.store, project) for project in projects]
+        shown = [allowance.shown(view, board.store, project) for project in projects]
     _print(args, shown[0] if args.name else shown, task_formats.projects(shown))
 
 
@@ -128,7 +128,7 @@ def _review(chosen: Settings, board: Board, name: str) -> None:
     project = board.store.project(checked(Project, name=name).name)
     if project and (project.budget is not None or project.paused):
         with caught_up(chosen, SPENDING) as ledger:
-            purse.review(View(chosen, ledger, wall_clock()), board.store, name, "cli")
+            allowance.review(View(chosen, ledger, wall_clock()), board.store, name, "cli")
 
 
 def _warn(board: Board, names: Iterable[str], note: str = "") -> None:

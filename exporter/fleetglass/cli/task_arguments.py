@@ -4,10 +4,10 @@ import argparse
 from collections.abc import Callable
 from typing import Any, get_args
 
-from fleetglass.actions.tasks.board import BY_TABLE
 from fleetglass.cli import flags
-from fleetglass.records.tasks import Period
-from fleetglass.tasks.rows import CRITICALITIES, STATES, TYPES
+from fleetglass.features.tasks.actions.board import BY_TABLE
+from fleetglass.features.tasks.database.rows import CRITICALITIES, STATES, TYPES
+from fleetglass.features.tasks.records import Period
 
 NONE = "none"
 _PROJECT_HELP = "whose workspace and budget to use (default %(default)s)"

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from textwrap import shorten
 from typing import Any
 
-from fleetglass.errors import printable
-from fleetglass.tasks.listing import price
+from fleetglass.core.errors import printable
+from fleetglass.features.tasks.database.listing import price
 
 Shown = Mapping[str, Any]
 # Of why a task failed. `--json` has all of it.

@@ -12,9 +12,9 @@ from pathlib import Path
 
 import msgspec
 
-from fleetglass import settings
-from fleetglass.errors import Problem
-from fleetglass.records.clock import wall_clock
+from fleetglass.core import settings
+from fleetglass.core.errors import Problem
+from fleetglass.core.records.clock import wall_clock
 from fleetglass.top import screen
 from fleetglass.top.fleet_feed import YIELD_SECONDS, briefly
 from fleetglass.top.invocation import Call, recorded
@@ -65,7 +65,7 @@ def _garden(chosen: settings.Settings, root: Path, live: bool, cleanup: ExitStac
 
 def _fleet(chosen: settings.Settings, live: bool) -> Refresh:
     from fleetglass.cli.one_shot import caught_up
-    from fleetglass.fleet.view import View
+    from fleetglass.core.ledger.view import View
     from fleetglass.top.fleet_page import fleet_page
     from fleetglass.top.fleet_snapshot import fleet_snapshot
 

@@ -3,12 +3,12 @@
 import argparse
 import sys
 
-from fleetglass import settings
-from fleetglass.actions import stack
 from fleetglass.bundle.grafana import USER
+from fleetglass.bundle.stack import stack
 from fleetglass.cli.console import say
 from fleetglass.cli.serve import claimed, serve
-from fleetglass.settings import Settings
+from fleetglass.core import settings
+from fleetglass.core.settings import Settings
 
 
 def run(args: argparse.Namespace) -> int:

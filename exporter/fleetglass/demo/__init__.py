@@ -3,14 +3,14 @@
 from pathlib import Path
 from typing import Protocol
 
-from fleetglass.demo.agents_directory import AgentsDirectory
-from fleetglass.demo.coding import Coding
-from fleetglass.demo.forge import Forge
-from fleetglass.demo.garden import Garden
-from fleetglass.demo.tasks import Tasks
-from fleetglass.demo.work import Work
-from fleetglass.errors import Problem
-from fleetglass.records.clock import Millis
+from fleetglass.core.errors import Problem
+from fleetglass.core.records.clock import Millis
+from fleetglass.features.coding.demo import Coding
+from fleetglass.features.forge.demo import Forge
+from fleetglass.features.gardens.demo import Garden
+from fleetglass.features.jobs.demo import AgentsDirectory
+from fleetglass.features.tasks.demo import Tasks
+from fleetglass.features.work.demo import Work
 
 
 class Part(Protocol):

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from fleetglass.records.clock import Millis
-from fleetglass.settings import private_folder
+from fleetglass.core.records.clock import Millis
+from fleetglass.core.settings import private_folder
 
 
 class Write(NamedTuple):

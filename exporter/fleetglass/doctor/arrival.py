@@ -3,13 +3,13 @@
 import json
 import time
 
+from fleetglass.core.ledger.deliveries import Signal
+from fleetglass.core.records.clock import SECOND, wall_clock
+from fleetglass.core.signals.exporter_metrics import PROBE
 from fleetglass.doctor import panels
 from fleetglass.doctor.destinations import Probe
 from fleetglass.doctor.finding import FAIL, OK, Finding
 from fleetglass.doctor.grafana_api import Grafana, Node, Refusal
-from fleetglass.ledger.deliveries import Signal
-from fleetglass.records.clock import SECOND, wall_clock
-from fleetglass.signals.catalogue import PROBE
 
 BACKENDS = {Signal.AMOUNTS: "prometheus", Signal.LOGS: "loki", Signal.TRACES: "tempo"}
 PAUSE_SECONDS = 0.5

@@ -5,22 +5,22 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
-from fleetglass.delivery.amounts import NO_WINDOW, SHORT_WINDOW
-from fleetglass.delivery.destinations import Route, routes
-from fleetglass.delivery.errand import reason
-from fleetglass.delivery.otlp import OtlpSender
-from fleetglass.delivery.receipt import Verdict
-from fleetglass.delivery.resend_guard import EXPLANATION
-from fleetglass.delivery.sender import Parcel
-from fleetglass.delivery.sent_log import is_ahead
-from fleetglass.delivery.window import ProbeFailed, Window
-from fleetglass.delivery.writer import writer_for
+from fleetglass.core.delivery.amounts import NO_WINDOW, SHORT_WINDOW
+from fleetglass.core.delivery.destinations import Route, routes
+from fleetglass.core.delivery.errand import reason
+from fleetglass.core.delivery.otlp import OtlpSender
+from fleetglass.core.delivery.receipt import Verdict
+from fleetglass.core.delivery.resend_guard import EXPLANATION
+from fleetglass.core.delivery.sender import Parcel
+from fleetglass.core.delivery.sent_log import is_ahead
+from fleetglass.core.delivery.window import ProbeFailed, Window
+from fleetglass.core.delivery.writer import writer_for
+from fleetglass.core.ledger.deliveries import Lane, Signal
+from fleetglass.core.ledger.ledger import Ledger
+from fleetglass.core.records.clock import DAY, RETENTION, Millis, wall_clock
+from fleetglass.core.settings import Settings
+from fleetglass.core.signals.shapes import Entry, Severity, Span, SpanKind
 from fleetglass.doctor.finding import FAIL, NOTE, OK, Finding
-from fleetglass.ledger.deliveries import Lane, Signal
-from fleetglass.ledger.ledger import Ledger
-from fleetglass.records.clock import DAY, RETENTION, Millis, wall_clock
-from fleetglass.settings import Settings
-from fleetglass.signals.shapes import Entry, Severity, Span, SpanKind
 
 NAME = "fleetglass doctor"
 # Dashboards count entries by their kind of record, and none asks for this one.

@@ -9,15 +9,15 @@ from typing import NamedTuple
 from fleetglass.bundle import dashboards, rules
 from fleetglass.bundle.dashboards.links import uid
 from fleetglass.bundle.grafana import USER
-from fleetglass.delivery.destinations import STACK
-from fleetglass.delivery.endpoint import Endpoint, basic
+from fleetglass.core.delivery.destinations import STACK
+from fleetglass.core.delivery.endpoint import Endpoint, basic
+from fleetglass.core.records.clock import wall_clock
+from fleetglass.core.settings import Settings
 from fleetglass.doctor import arrival, panels
 from fleetglass.doctor.destinations import Probe
 from fleetglass.doctor.finding import FAIL, NOTE, OK, Finding
 from fleetglass.doctor.grafana_api import OWN_RULES, Grafana, Node, Refusal
 from fleetglass.doctor.panels import Query
-from fleetglass.records.clock import wall_clock
-from fleetglass.settings import Settings
 
 # Grafana's own limit for a query.
 TIMEOUT_SECONDS = 30
@@ -69,7 +69,7 @@ def findings(target: Target, machine: str, wait: float) -> Iterator[Finding]:
 
 def _checks(grafana: Grafana, target: Target, machine: str, deadline: float) -> Iterator[Finding]:
     # One at a time: a few requests with a wrong password lock the account.
-    boards = {page: grafana.dashboard(uid(page)) for page in dashboards.PAGES}
+    boards = {page: grafana.dashboard(uid(page)) for page in dashboards.pages()}
     if missing := [page for page, board in boards.items() if not board]:
         lacks = f"lacks {_some('dashboards', missing, len(boards))}"
         yield Finding(FAIL, f"Grafana at {grafana.address} {lacks}. {target.to_load}")

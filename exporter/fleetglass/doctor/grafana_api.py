@@ -5,12 +5,12 @@ from urllib.parse import quote
 
 import httpx
 
-from fleetglass.delivery.destinations import Route
-from fleetglass.delivery.endpoint import Endpoint
-from fleetglass.delivery.errand import reason
-from fleetglass.ledger.deliveries import Signal
-from fleetglass.records.clock import Millis
-from fleetglass.records.content import Level
+from fleetglass.core.delivery.destinations import Route
+from fleetglass.core.delivery.endpoint import Endpoint
+from fleetglass.core.delivery.errand import reason
+from fleetglass.core.ledger.deliveries import Signal
+from fleetglass.core.privacy.content import Level
+from fleetglass.core.records.clock import Millis
 
 Node = dict[str, Any]
 

@@ -5,11 +5,12 @@ import socket
 from collections.abc import Iterator
 
 from fleetglass import __version__
+from fleetglass.core.ledger.ledger import Ledger
+from fleetglass.core.pipeline.survey import sources_found
+from fleetglass.core.settings import Settings
 from fleetglass.doctor.finding import FAIL, NOTE, OK, Finding
-from fleetglass.ledger.ledger import Ledger
-from fleetglass.pipeline.survey import sources_found
-from fleetglass.records.coding import DOLLAR
-from fleetglass.settings import Settings
+from fleetglass.features.coding.ledger.usage import Spending
+from fleetglass.features.coding.records.activity import DOLLAR
 
 # Enough to see what a source's flawed files have in common.
 MAX_FLAWS = 20
@@ -43,7 +44,7 @@ def sources(chosen: Settings, ledger: Ledger) -> Iterator[Finding]:
     yield from found or [
         Finding(NOTE, "No agents were found. Name their folder with --agents-dir.")
     ]
-    if copies := ledger.spending.by(["session"], copied="true"):
+    if copies := ledger.part(Spending).by(["session"], copied="true"):
         dollars = sum(spend.cost for spend in copies.values()) / DOLLAR
         yield Finding(
             NOTE,

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from fleetglass.bundle.panel_lint import panels
+from fleetglass.core.records.clock import HOUR, MINUTE, SECOND, Millis
 from fleetglass.doctor.grafana_api import Node
-from fleetglass.records.clock import HOUR, MINUTE, SECOND, Millis
 
 # Short, because a query is run to see that it works, on a backend that others use too.
 RANGE = HOUR

@@ -12,10 +12,10 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from fleetglass.actions.recovery import undo_broken_moves
-from fleetglass.actions.token import ensure_token
+from fleetglass.core.signals.state import State
+from fleetglass.features.work.actions.recovery import undo_broken_moves
 from fleetglass.sidecar.perimeter import Perimeter, is_loopback
-from fleetglass.signals.state import State
+from fleetglass.sidecar.token import ensure_token
 
 
 class SiteOnFirstUse:

@@ -8,13 +8,13 @@ from dataclasses import dataclass, field
 from fastapi import APIRouter
 from starlette.requests import HTTPConnection
 
-from fleetglass.actions.drop import audit
-from fleetglass.errors import explain
-from fleetglass.fleet.view import View
-from fleetglass.records.clock import wall_clock
+from fleetglass.core.errors import explain
+from fleetglass.core.ledger.view import View
+from fleetglass.core.pipeline.drop import audit
+from fleetglass.core.records.clock import wall_clock
+from fleetglass.core.signals.state import State
 from fleetglass.sidecar.changes import Changes
 from fleetglass.sidecar.sign_in import SignIn
-from fleetglass.signals.state import State
 
 
 @dataclass(frozen=True)

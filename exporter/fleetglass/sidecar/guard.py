@@ -7,8 +7,8 @@ from contextlib import suppress
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from fleetglass.actions.drop import audit
-from fleetglass.actions.nesting import MAX_NESTING, too_deep
+from fleetglass.core.files.nesting import MAX_NESTING, too_deep
+from fleetglass.core.pipeline.drop import audit
 from fleetglass.sidecar.feature import Sidecar
 from fleetglass.sidecar.perimeter import NEEDS_TOKEN, bearer, refuse
 

@@ -9,7 +9,7 @@ from fastapi.responses import JSONResponse
 from fastapi.routing import APIRoute
 from pydantic import BaseModel
 
-from fleetglass.errors import Conflict, Invalid, NotFound, Problem, explain
+from fleetglass.core.errors import Conflict, Invalid, NotFound, Problem, explain
 
 # Any other problem, such as `Unavailable` or a full disk, is 503.
 _STATUSES = {NotFound: 404, Conflict: 409, Invalid: 422}

@@ -12,7 +12,7 @@ import uvicorn
 from starlette.types import ASGIApp
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
-from fleetglass.errors import Problem
+from fleetglass.core.errors import Problem
 
 LOOPBACK = "127.0.0.1"
 # The largest message that a socket takes: a long paste into a terminal.

@@ -11,10 +11,10 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from fleetglass.actions.drop import audit
-from fleetglass.actions.token import TOKEN_BYTES, current_token, ensure_token
-from fleetglass.settings import Settings, private_folder
-from fleetglass.settings.folder import SIGN_IN
+from fleetglass.core.pipeline.drop import audit
+from fleetglass.core.settings import Settings, private_folder
+from fleetglass.core.settings.folder import SIGN_IN
+from fleetglass.sidecar.token import TOKEN_BYTES, current_token, ensure_token
 
 # A link stays in scrollback, so an unused one must not last.
 LINK_SECONDS = 3600

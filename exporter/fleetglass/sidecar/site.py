@@ -10,36 +10,20 @@ from fastapi.routing import APIRoute
 from fastapi.staticfiles import StaticFiles
 
 from fleetglass import __version__
-from fleetglass.sidecar import (
-    agent_status,
-    browsers,
-    console,
-    forge,
-    pipes,
-    reader,
-    refusals,
-    voice,
-)
+from fleetglass.core.signals.state import State
+from fleetglass.features.coding.routes import agent_status, messages, reader, spend
+from fleetglass.features.console.routes import console, pipes, voice
+from fleetglass.features.forge import routes as forge
+from fleetglass.features.jobs.routes import agents, jobs, logs, runs
+from fleetglass.features.tasks import routes as tasks
+from fleetglass.features.work.routes import backlog, queue, work
+from fleetglass.sidecar import browsers, refusals
 from fleetglass.sidecar.feature import Feature, Page, Sidecar
 from fleetglass.sidecar.guard import Guard
 from fleetglass.sidecar.openapi import DescribedBearer
 from fleetglass.sidecar.perimeter import POLICY
-from fleetglass.sidecar.routes import (
-    agents,
-    alerts,
-    backlog,
-    home,
-    jobs,
-    logs,
-    messages,
-    queue,
-    runs,
-    spend,
-    tasks,
-    work,
-)
+from fleetglass.sidecar.routes import alerts, home
 from fleetglass.sidecar.templating import fragment
-from fleetglass.signals.state import State
 
 # In the order of the navigation.
 FEATURES = (

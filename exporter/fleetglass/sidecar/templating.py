@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from fleetglass.records.clock import DAY, HOUR, MINUTE, SECOND, Millis, wall_clock
+from fleetglass.core.records.clock import DAY, HOUR, MINUTE, SECOND, Millis, wall_clock
 from fleetglass.top.wording import dollars, tokens
 
 _UNITS = ((DAY, "d"), (HOUR, "h"), (MINUTE, "min"), (SECOND, "s"))

@@ -3,9 +3,9 @@
 import secrets
 from contextlib import suppress
 
-from fleetglass.actions.private_files import PRIVATE, write_whole
-from fleetglass.settings import Settings
-from fleetglass.settings.folder import TOKEN
+from fleetglass.core.files.private_files import PRIVATE, write_whole
+from fleetglass.core.settings import Settings
+from fleetglass.core.settings.folder import TOKEN
 
 TOKEN_BYTES = 32
 

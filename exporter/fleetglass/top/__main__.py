@@ -2,7 +2,7 @@
 
 import msgspec
 
-from fleetglass.records.invocations import InvocationFile
+from fleetglass.features.gardens.records.invocations import InvocationFile
 from fleetglass.top.fleet_trees import FleetSnapshot
 from fleetglass.top.trees import GardenSnapshot, RenderTree
 from fleetglass.top.validators import SCHEMAS

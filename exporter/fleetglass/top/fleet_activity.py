@@ -2,19 +2,19 @@
 
 from collections.abc import Iterator
 
-from fleetglass.fleet.view import View
-from fleetglass.ledger.outbox import FOREVER, Period, Stream
-from fleetglass.records.alerts import AlertEvent
-from fleetglass.records.clock import MINUTE, RETENTION, Millis
-from fleetglass.records.coding import Turn
-from fleetglass.records.content import Level
-from fleetglass.records.garden import GardenEvent, age
-from fleetglass.records.kinds import Change
-from fleetglass.records.live import Departure, Message
-from fleetglass.records.runs import Run
-from fleetglass.records.work import FinishedWork
-from fleetglass.signals import translate
-from fleetglass.signals.shapes import Severity
+from fleetglass.core.ledger.outbox import FOREVER, Period, Stream
+from fleetglass.core.ledger.view import View
+from fleetglass.core.privacy.content import Level
+from fleetglass.core.records.alerts import AlertEvent
+from fleetglass.core.records.clock import MINUTE, RETENTION, Millis
+from fleetglass.core.records.kinds import Change
+from fleetglass.core.signals import translate
+from fleetglass.core.signals.shapes import Severity
+from fleetglass.features.coding.records.activity import Turn
+from fleetglass.features.coding.records.events import Departure, Message
+from fleetglass.features.gardens.records.garden import GardenEvent, age
+from fleetglass.features.jobs.records.runs import Run
+from fleetglass.features.work.records.items import FinishedWork
 from fleetglass.top.fleet_trees import ActivityRow
 from fleetglass.top.trees import MAX_ACTIVITY
 from fleetglass.top.wording import timestamp

@@ -4,10 +4,10 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from fleetglass.ledger.ledger import Ledger
-from fleetglass.pipeline.reader import Reader
-from fleetglass.records.clock import wall_clock
-from fleetglass.settings import Settings
+from fleetglass.core.ledger.ledger import Ledger
+from fleetglass.core.pipeline.reader import Reader
+from fleetglass.core.records.clock import wall_clock
+from fleetglass.core.settings import Settings
 
 # `serve` waits 5 s for the writer's lock, and tries ten times a second. So a frame reads for at
 # most the first time, and leaves the lock free for at least the second.

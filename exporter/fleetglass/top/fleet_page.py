@@ -2,7 +2,7 @@
 
 from msgspec.structs import astuple
 
-from fleetglass.fleet.live import AgentState
+from fleetglass.features.coding.rules.live import AgentState
 from fleetglass.top import fleet_trees as tree
 from fleetglass.top import page
 from fleetglass.top.page import QUIET, Cell, Page, Row, labelled, listed, remark

@@ -2,15 +2,19 @@
 
 from collections import Counter, defaultdict
 
-from fleetglass.fleet import alerts, health, live, roster, work
-from fleetglass.fleet.garden import gardens
-from fleetglass.fleet.view import View
-from fleetglass.ledger.usage import Spend
-from fleetglass.records.alerts import Alert
-from fleetglass.records.clock import MINUTE
-from fleetglass.records.coding import DOLLAR, USAGE_TOTALS, Nanos
-from fleetglass.records.garden import age
-from fleetglass.records.runs import Outcome, Running
+from fleetglass.core.alerts import catalogue as alerts
+from fleetglass.core.ledger.view import View
+from fleetglass.core.records.alerts import Alert
+from fleetglass.core.records.clock import MINUTE
+from fleetglass.features.coding.ledger.usage import Spend, Spending
+from fleetglass.features.coding.records.activity import DOLLAR, USAGE_TOTALS, Nanos
+from fleetglass.features.coding.rules import live
+from fleetglass.features.gardens.records.garden import age
+from fleetglass.features.gardens.rules import gardens
+from fleetglass.features.jobs.ledger.runs import Runs
+from fleetglass.features.jobs.records.runs import Outcome, Running
+from fleetglass.features.jobs.rules import health, roster
+from fleetglass.features.work.rules import work
 from fleetglass.top import fleet_trees as tree
 from fleetglass.top.fleet_activity import recent_activity
 from fleetglass.top.page import alert_counts
@@ -39,15 +43,15 @@ def fleet_snapshot(view: View, exporter_running: bool = True) -> tree.FleetSnaps
 
 
 def _health(view: View, items: list[work.Row], sessions: int, exporter: bool) -> tree.FleetHealth:
-    ledger, agents = view.ledger, set(filter(None, view.ledger.owners.values()))
-    today = Counter(ledger.runs.outcomes(agents, health.midnight(view.now)))
+    ledger, agents = view.ledger, set(filter(None, view.ledger.part(Runs).owners.values()))
+    today = Counter(ledger.part(Runs).outcomes(agents, health.midnight(view.now)))
     running = sorted(view.facts(Running), key=lambda fact: fact.since)
     return tree.FleetHealth(
         exporter_running=exporter,
         importing=ledger.importing,
         failing_sources=[name for name, reading in ledger.readings.items() if reading.error],
         running_jobs=[
-            r.job for r in running if roster.owner(r.job, ledger.declared, view.settings)
+            r.job for r in running if roster.owner(r.job, ledger.part(Runs).declared, view.settings)
         ],
         runs_today=today.total(),
         failed_runs_today=today[Outcome.FAILED],
@@ -81,7 +85,7 @@ def _session(view: View, agents: list[live.LiveAgent]) -> tree.SessionRow:
     """`agents` are one session's, the most urgent first."""
     first, state, since = agents[0]
     lead = next((agent.presence for agent in agents if agent.presence.is_lead), first)
-    spent = view.ledger.spending.by([], health.midnight(view.now), session=lead.session)
+    spent = view.ledger.part(Spending).by([], health.midnight(view.now), session=lead.session)
     return tree.SessionRow(
         session_id=lead.session,
         client=lead.client,
@@ -96,7 +100,7 @@ def _session(view: View, agents: list[live.LiveAgent]) -> tree.SessionRow:
 
 
 def _cost(view: View) -> tree.FleetCost:
-    parts = view.ledger.spending.by(["project", "model"], health.midnight(view.now))
+    parts = view.ledger.part(Spending).by(["project", "model"], health.midnight(view.now))
     today = Spend(*map(sum, zip(*parts.values(), strict=True)))
 
     def shares(column: int) -> list[tree.Share]:
@@ -123,7 +127,9 @@ def _six_days_before(view: View, today: Spend) -> Nanos:
     ledger, period = view.ledger, (health.midnight(view.now, 6), health.midnight(view.now))
     ever = sum(Spend(*counter.net).cost for counter in ledger.sums.counters(USAGE_TOTALS).values())
     version = view.now // MINUTE, ever - today.cost
-    spent = view.remembered(_six_days_before, version, lambda: ledger.spending.by([], *period))
+    spent = view.remembered(
+        _six_days_before, version, lambda: ledger.part(Spending).by([], *period)
+    )
     return spent.get((), Spend()).cost
 
 

@@ -4,11 +4,11 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from fleetglass.fleet.garden.state import Cycle
-from fleetglass.fleet.live import AgentState
-from fleetglass.records.alerts import Severity
-from fleetglass.records.garden import Coordinator
-from fleetglass.records.work import Board
+from fleetglass.core.records.alerts import Severity
+from fleetglass.features.coding.rules.live import AgentState
+from fleetglass.features.gardens.records.garden import Coordinator
+from fleetglass.features.gardens.rules.state import Cycle
+from fleetglass.features.work.records.items import Board
 from fleetglass.top import trees
 from fleetglass.top.trees import AlertCounts, Count, Timestamp, Tree
 

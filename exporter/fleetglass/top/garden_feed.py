@@ -7,21 +7,21 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from fleetglass.errors import Problem
-from fleetglass.fleet.alerts import ranked
-from fleetglass.fleet.alerts.garden import check_garden
-from fleetglass.fleet.garden import states
-from fleetglass.pipeline.watcher import Watcher
-from fleetglass.records.base import Fact
-from fleetglass.records.clock import SECOND, Millis
-from fleetglass.records.content import Level
-from fleetglass.records.flaws import Flaw
-from fleetglass.settings import Settings
-from fleetglass.signals.cleaning import clean
-from fleetglass.sources.base import Changed, Memory
-from fleetglass.sources.garden import Gardens
-from fleetglass.sources.garden.layout import why_not_a_garden
-from fleetglass.sources.garden.notes import Note
+from fleetglass.core.alerts.catalogue import ranked
+from fleetglass.core.errors import Problem
+from fleetglass.core.pipeline.source import Changed, Memory
+from fleetglass.core.pipeline.watcher import Watcher
+from fleetglass.core.privacy.cleaning import clean
+from fleetglass.core.privacy.content import Level
+from fleetglass.core.records.base import Fact
+from fleetglass.core.records.clock import SECOND, Millis
+from fleetglass.core.records.flaws import Flaw
+from fleetglass.core.settings import Settings
+from fleetglass.features.gardens.alerts.garden import check_garden
+from fleetglass.features.gardens.rules import states
+from fleetglass.features.gardens.sources import Gardens
+from fleetglass.features.gardens.sources.layout import why_not_a_garden
+from fleetglass.features.gardens.sources.notes import Note
 from fleetglass.top.garden_page import garden_page
 from fleetglass.top.garden_snapshot import garden_snapshot
 from fleetglass.top.page import Page

@@ -2,12 +2,17 @@
 
 from collections.abc import Sequence
 
-from fleetglass.fleet.garden.cost import PROVIDER
-from fleetglass.fleet.garden.goals import Bucket, Standing
-from fleetglass.fleet.garden.state import GardenState, hop_state
-from fleetglass.records.alerts import Alert
-from fleetglass.records.coding import DOLLAR
-from fleetglass.records.garden import FAILED_STATUSES, Conversation, GardenEvent, GardenRun
+from fleetglass.core.records.alerts import Alert
+from fleetglass.features.coding.records.activity import DOLLAR
+from fleetglass.features.gardens.records.garden import (
+    FAILED_STATUSES,
+    Conversation,
+    GardenEvent,
+    GardenRun,
+)
+from fleetglass.features.gardens.rules.cost import PROVIDER
+from fleetglass.features.gardens.rules.goals import Bucket, Standing
+from fleetglass.features.gardens.rules.state import GardenState, hop_state
 from fleetglass.top import page, trees
 from fleetglass.top.page import QUIET, STATE_STYLES, Cell, Page, Row, labelled, listed, remark
 from fleetglass.top.wording import ago, dollars, joined, span, tokens, words

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from fleetglass.fleet.garden import cost
-from fleetglass.fleet.garden.goals import Bucket, Standing
-from fleetglass.fleet.garden.state import GardenState
-from fleetglass.records.alerts import Alert
-from fleetglass.records.garden import Conversation, GardenEvent, GardenRun
+from fleetglass.core.records.alerts import Alert
+from fleetglass.features.gardens.records.garden import Conversation, GardenEvent, GardenRun
+from fleetglass.features.gardens.rules import cost
+from fleetglass.features.gardens.rules.goals import Bucket, Standing
+from fleetglass.features.gardens.rules.state import GardenState
 from fleetglass.top import trees
 from fleetglass.top.page import alert_counts
 from fleetglass.top.wording import timestamp

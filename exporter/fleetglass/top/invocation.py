@@ -12,11 +12,11 @@ from dataclasses import dataclass
 import msgspec
 from msgspec import UNSET
 
-from fleetglass.errors import Problem, explain
-from fleetglass.records import invocations
-from fleetglass.records.clock import SECOND, wall_clock
-from fleetglass.records.invocations import InvocationFile, Measured
-from fleetglass.settings import Settings, private_folder
+from fleetglass.core.errors import Problem, explain
+from fleetglass.core.records.clock import SECOND, wall_clock
+from fleetglass.core.settings import Settings, private_folder
+from fleetglass.features.gardens.records import invocations
+from fleetglass.features.gardens.records.invocations import InvocationFile, Measured
 from fleetglass.top.wording import timestamp
 
 

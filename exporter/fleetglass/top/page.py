@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from fleetglass.records.alerts import Alert, Severity
+from fleetglass.core.records.alerts import Alert, Severity
 from fleetglass.top.trees import AlertCounts, PanelKey
 from fleetglass.top.wording import joined, span, tokens, words
 

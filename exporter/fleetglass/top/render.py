@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
-from fleetglass.errors import printable
+from fleetglass.core.errors import printable
 from fleetglass.top.page import QUIET, STRONG, WARNING, Page, Row
 from fleetglass.top.trees import MIN_WIDTH, PanelKey, PanelTree, RenderTree, RowTree
 

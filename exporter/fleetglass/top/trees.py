@@ -4,12 +4,12 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from fleetglass.fleet.garden.cost import TOP_RUNS
-from fleetglass.fleet.garden.goals import Blocked, Bucket
-from fleetglass.fleet.garden.state import Cycle
-from fleetglass.records.alerts import Severity
-from fleetglass.records.garden import Coordinator
-from fleetglass.records.invocations import TIMESTAMP
+from fleetglass.core.records.alerts import Severity
+from fleetglass.features.gardens.records.garden import Coordinator
+from fleetglass.features.gardens.records.invocations import TIMESTAMP
+from fleetglass.features.gardens.rules.cost import TOP_RUNS
+from fleetglass.features.gardens.rules.goals import Blocked, Bucket
+from fleetglass.features.gardens.rules.state import Cycle
 
 # With these, all six panels fit on a screen of 120 by 40.
 MAX_WORK, MAX_CONVERSATIONS, MAX_ALERTS, MAX_ACTIVITY = 8, 5, 5, 8

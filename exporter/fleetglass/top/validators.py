@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from fleetglass.errors import explain
-from fleetglass.records.invocations import TIMESTAMP, InvocationFile, Measured
+from fleetglass.core.errors import explain
+from fleetglass.features.gardens.records.invocations import TIMESTAMP, InvocationFile, Measured
 from fleetglass.top.render import ROWS, TRUNCATED
 
 SCHEMAS = Path(__file__).parent / "schemas"

@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 
-from fleetglass.records.clock import SECOND, Millis
+from fleetglass.core.records.clock import SECOND, Millis
 
 _TIME_UNITS = (("d", 86_400), ("h", 3600), ("m", 60))
 _TOKEN_UNITS = (("B", 10**9), ("M", 10**6), ("k", 10**3))

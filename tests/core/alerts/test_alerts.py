@@ -7,12 +7,12 @@ from datetime import UTC, datetime
 import pytest
 from msgspec.structs import replace
 
-from fleetglass.fleet.alerts import KINDS, ranked
-from fleetglass.ledger.deliveries import Delivery, Signal
-from fleetglass.records.alerts import AlertEvent, Severity
-from fleetglass.records.clock import DAY, HOUR, MINUTE, SECOND
-from fleetglass.records.live import Phase, Presence
-from fleetglass.settings import Price
+from fleetglass.core.alerts.catalogue import KINDS, ranked
+from fleetglass.core.ledger.deliveries import Delivery, Signal
+from fleetglass.core.records.alerts import AlertEvent, Severity
+from fleetglass.core.records.clock import DAY, HOUR, MINUTE, SECOND
+from fleetglass.core.settings import Price
+from fleetglass.features.coding.records.live import Phase, Presence
 from tests.fleets import NOW, Fleet, Observer, row
 
 
@@ -130,7 +130,7 @@ def test_a_refusal_alerts_for_an_hour(seen):
 
 def test_a_restart_neither_clears_nor_repeats_an_alert(fleet, seen):
     fleet.insert(row(code=1))
-    seen.read().restart().state.refresh(NOW)
+    seen.read().restart().refresher.refresh(NOW)
     assert alerts(seen, "low_health") == {"sync": 1}
     events = [event for event in seen.read().records(AlertEvent) if event.kind == "low_health"]
     assert [event.opened for event in events] == [True]
@@ -138,7 +138,7 @@ def test_a_restart_neither_clears_nor_repeats_an_alert(fleet, seen):
 
 def test_nothing_is_judged_before_the_sources_have_been_read(seen):
     deliver(seen, error="HTTP 503", failing_since=NOW - DAY)
-    seen.state.refresh(NOW)
+    seen.refresher.refresh(NOW)
     assert seen.samples("alert") == {}
     assert alerts(seen.read(), "delivery_behind") == {"otlp/logs": 1}
 

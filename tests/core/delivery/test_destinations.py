@@ -7,9 +7,9 @@ from importlib.metadata import version
 import pytest
 
 from fleetglass import __version__
-from fleetglass.delivery.otel_environment import otlp_endpoint
+from fleetglass.core.delivery.otel_environment import otlp_endpoint
 from tests import receivers
-from tests.delivery.machine import HOUR, Machine, numbers, writing_to
+from tests.machine import HOUR, Machine, numbers, writing_to
 from tests.programs import free_port, need
 from tests.receivers import Answer
 

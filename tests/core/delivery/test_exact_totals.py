@@ -11,8 +11,8 @@ import pytest
 
 from tests import backends, receivers
 from tests.backends import CLIENT
-from tests.delivery.machine import DAY, HOUR, Machine, numbers, runs_in, stamp, writing_to
 from tests.fleets import row
+from tests.machine import DAY, HOUR, Machine, numbers, runs_in, stamp, writing_to
 from tests.programs import eventually
 from tests.receivers import Answer
 

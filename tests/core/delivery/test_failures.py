@@ -13,11 +13,12 @@ from google.rpc.status_pb2 import Status
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
 from fleetglass import cli
-from fleetglass.delivery import courier, otlp_messages, pace
-from fleetglass.records.runs import Run
-from fleetglass.signals import runs, translate
+from fleetglass.core.delivery import courier, otlp_messages, pace
+from fleetglass.core.signals import translate
+from fleetglass.features.jobs import signals as runs
+from fleetglass.features.jobs.records.runs import Run
 from tests import receivers
-from tests.delivery.machine import HOUR, Machine, jobs, numbers, writing_to
+from tests.machine import HOUR, Machine, jobs, numbers, writing_to
 from tests.programs import eventually, free_port
 from tests.receivers import Answer
 

@@ -7,7 +7,7 @@ import pytest
 
 from tests import backends, receivers
 from tests.backends import CLIENT
-from tests.delivery.machine import DAY, HOUR, Machine, runs_in, writing_to
+from tests.machine import DAY, HOUR, Machine, runs_in, writing_to
 from tests.programs import eventually
 from tests.receivers import Answer
 

@@ -6,7 +6,7 @@ import yaml
 
 from tests import backends
 from tests.backends import CLIENT
-from tests.delivery.machine import DAY, HOUR, Machine, runs_in
+from tests.machine import DAY, HOUR, Machine, runs_in
 from tests.programs import eventually
 
 OURS = '{service_name="fleetglass"}'

@@ -9,12 +9,12 @@ import pytest
 from msgspec import msgpack
 from msgspec.structs import replace
 
-from fleetglass.ledger.ledger import Ledger
-from fleetglass.settings import Settings
+from fleetglass.core.ledger.ledger import Ledger
+from fleetglass.core.settings import Settings
 from tests import backends, receivers
-from tests.delivery.machine import DAY, HOUR, Machine, numbers, runs_in, stamp, writing_to
 from tests.fleets import row
 from tests.hook_events import Spool
+from tests.machine import DAY, HOUR, Machine, numbers, runs_in, stamp, writing_to
 from tests.programs import eventually
 from tests.receivers import Answer
 from tests.transcripts import Transcript

@@ -3,7 +3,7 @@
 import pytest
 
 from tests import backends, receivers
-from tests.delivery.machine import HOUR, Machine, runs_in, writing_to
+from tests.machine import HOUR, Machine, runs_in, writing_to
 from tests.programs import eventually
 from tests.receivers import Answer
 

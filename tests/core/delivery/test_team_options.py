@@ -7,7 +7,7 @@ import pytest
 from opentelemetry.proto.collector.metrics.v1 import metrics_service_pb2 as service
 
 from tests import receivers
-from tests.delivery.machine import HOUR, Machine
+from tests.machine import HOUR, Machine
 from tests.programs import eventually
 
 

@@ -12,24 +12,25 @@ import pytest
 from hypothesis import HealthCheck, example, given, reject, settings
 from hypothesis import strategies as st
 
-from fleetglass.actions import json_edits, markdown_edits, replies, summaries
-from fleetglass.actions.client_output import ClaudeOutput, CodexOutput, KiroOutput
-from fleetglass.actions.fleet_files import Original
-from fleetglass.actions.forge import builder, config, skill_text, variables
-from fleetglass.actions.nesting import MAX_NESTING, too_deep
-from fleetglass.actions.scaffold.starter_jobs import JOBS, crontab_line
-from fleetglass.actions.tasks import keywords, transfer
-from fleetglass.actions.tasks.meter import Meter, Reading
-from fleetglass.errors import Conflict, Invalid
-from fleetglass.fleet.prices import Prices
-from fleetglass.records.coding import Client
-from fleetglass.settings import Settings
+from fleetglass.core.errors import Conflict, Invalid
+from fleetglass.core.files import frontmatter, json_edits, markdown_edits
+from fleetglass.core.files.fleet_files import Original
+from fleetglass.core.files.nesting import MAX_NESTING, too_deep
+from fleetglass.core.settings import Settings
+from fleetglass.features.coding.actions import replies
+from fleetglass.features.coding.actions.client_output import ClaudeOutput, CodexOutput, KiroOutput
+from fleetglass.features.coding.clients import Client
+from fleetglass.features.coding.rules.prices import Prices
+from fleetglass.features.console.actions import summaries
+from fleetglass.features.forge.actions import builder, config, skill_text, variables
+from fleetglass.features.forge.sources.workspace import Document
+from fleetglass.features.jobs.actions.scaffold.starter_jobs import JOBS, crontab_line
+from fleetglass.features.tasks.actions import keywords, transfer
+from fleetglass.features.tasks.actions.meter import Meter, Reading
+from fleetglass.features.tasks.database import listing
+from fleetglass.features.tasks.database.rows import Attempt, Draft, Project, Task, checked
+from fleetglass.features.tasks.database.store import Store
 from fleetglass.sidecar.markdown import to_html
-from fleetglass.sources import frontmatter
-from fleetglass.sources.forge.workspace import Document
-from fleetglass.tasks import listing
-from fleetglass.tasks.rows import Attempt, Draft, Project, Task, checked
-from fleetglass.tasks.store import Store
 
 quick = settings(max_examples=settings().max_examples // 2, suppress_health_check=list(HealthCheck))
 LEAVES = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text()

@@ -12,15 +12,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from fleetglass.ledger.ledger import Ledger
-from fleetglass.ledger.outbox import PAGE_ENTRIES, Amount, Outbox, Period, Stream
-from fleetglass.records.base import identity
-from fleetglass.records.clock import DAY, RETENTION
-from fleetglass.records.coding import TOOL_TOTALS, ToolCall
-from fleetglass.records.kinds import Change
-from fleetglass.records.runs import RUN_TOTALS, Outcome, Run
-from fleetglass.settings import Settings
-from fleetglass.signals import catalogue, translate
+from fleetglass.core.ledger.ledger import Ledger
+from fleetglass.core.ledger.outbox import PAGE_ENTRIES, Amount, Outbox, Period, Stream
+from fleetglass.core.records.base import identity
+from fleetglass.core.records.clock import DAY, RETENTION
+from fleetglass.core.records.kinds import Change
+from fleetglass.core.settings import Settings
+from fleetglass.core.signals import translate
+from fleetglass.features.coding.records.activity import TOOL_TOTALS, ToolCall
+from fleetglass.features.jobs.metrics import runs as metrics
+from fleetglass.features.jobs.records.runs import RUN_TOTALS, Outcome, Run
 from tests.fleets import NOW
 
 some = settings(max_examples=30)
@@ -64,7 +65,7 @@ def test_totals_equal_the_records_after_any_revisions(steps):
                 owners = dict.fromkeys(chosen, agent) | owners
             for _, change in chain(*ledger.outbox.pages([Stream.RECORDS], start, Period())):
                 for _, metric, labels, value in translate.amounts(change):
-                    amounts[labels] += value if metric is catalogue.RUNS_AMOUNT else 0
+                    amounts[labels] += value if metric is metrics.RUNS_AMOUNT else 0
             before, gained = (
                 gained,
                 sum(c.gained[0] for c in ledger.sums.counters(RUN_TOTALS).values()),

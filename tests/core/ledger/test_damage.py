@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from tests import receivers
-from tests.delivery.machine import HOUR, Machine, total
+from tests.machine import HOUR, Machine, total
 
 
 @pytest.fixture

@@ -11,8 +11,8 @@ from typing import get_args
 
 import msgspec
 
-from fleetglass.ledger.database import MIGRATIONS
-from fleetglass.records.kinds import AnyFact, AnyRecord
+from fleetglass.core.ledger.database import MIGRATIONS
+from fleetglass.core.records.kinds import AnyFact, AnyRecord
 
 RELEASED = Path(__file__).with_name("released_format.json")
 KINDS = {

@@ -10,12 +10,12 @@ import time
 
 import pytest
 
-from fleetglass.ledger import machine_name
-from fleetglass.ledger.ledger import Ledger
-from fleetglass.settings import Settings
+from fleetglass.core.ledger import machine_name
+from fleetglass.core.ledger.ledger import Ledger
+from fleetglass.core.settings import Settings
 from tests import backends, receivers
-from tests.delivery.machine import HOUR, Machine, runs_in, stamp, writing_to
 from tests.fleets import row
+from tests.machine import HOUR, Machine, runs_in, stamp, writing_to
 
 HOST = socket.gethostname().split(".")[0]
 ID, CARD = "etc/machine-id", "sys/class/net/eth0"
@@ -115,7 +115,7 @@ def test_a_ledger_named_after_its_host_keeps_that_through_damage(
     tmp_path, opened_before_the_damage
 ):
     with Ledger(Settings(home=tmp_path)) as ledger:
-        ledger.shelf("about", str).put({"machine": HOST})
+        ledger.store("about", str).put({"machine": HOST})
     (tmp_path / "machine").unlink()
     if opened_before_the_damage:
         assert name_in(tmp_path) == HOST

@@ -12,10 +12,10 @@ from contextlib import closing, suppress
 import psutil
 import pytest
 
-from fleetglass.pipeline.watcher import Watcher
-from fleetglass.sources.base import Watch
+from fleetglass.core.pipeline.source import Watch
+from fleetglass.core.pipeline.watcher import Watcher
 from tests import receivers
-from tests.delivery.machine import HOUR, Machine, numbers
+from tests.machine import HOUR, Machine, numbers
 from tests.programs import eventually
 
 # Below the ten seconds after which a rescan would find a run without any file event.

@@ -14,12 +14,12 @@ import cramjam
 import pytest
 
 from tests import backends, receivers
-from tests.delivery.machine import DAY, HOUR, Machine, total, writing_to
+from tests.machine import DAY, HOUR, Machine, total, writing_to
 from tests.releases import release
 from tests.repositories import repository, worktree
 from tests.transcripts import SAMPLES, Transcript
 
-REPORTED = Path(__file__).parents[1] / "samples" / "reported"
+REPORTED = Path(__file__).parents[2] / "samples" / "reported"
 # Dollars as 0.2.0 counts them, and as they are.
 HOMES = {
     "codex-fork-replay": (1.9, 1.0),

@@ -6,11 +6,11 @@ from contextlib import closing
 import cramjam
 import pytest
 
-from fleetglass.records.clock import wall_clock
-from fleetglass.records.coding import ToolCall
+from fleetglass.core.records.clock import wall_clock
+from fleetglass.features.coding.records.activity import ToolCall
 from tests import receivers
-from tests.delivery.machine import Machine
 from tests.fleets import Observer
+from tests.machine import Machine
 from tests.transcripts import Transcript
 
 SECRET = "sk-ant-api03-Zq7Xw9Lm2Np4Rs6Tv8Yb"

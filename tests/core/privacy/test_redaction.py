@@ -9,11 +9,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fleetglass.records.content import Level
-from fleetglass.signals import redaction, translate
-from fleetglass.signals.redaction import MASK, RULES, redact
-from tests.fleets import Fleet, Observer, framed, row
-from tests.signals.secret_forms import (
+from fleetglass.core.privacy import redaction
+from fleetglass.core.privacy.content import Level
+from fleetglass.core.privacy.redaction import MASK, RULES, redact
+from fleetglass.core.signals import translate
+from tests.core.privacy.secret_forms import (
     BEGIN,
     END,
     EVERY_FORM,
@@ -23,6 +23,7 @@ from tests.signals.secret_forms import (
     SHAPES,
     VALUES,
 )
+from tests.fleets import Fleet, Observer, framed, row
 
 
 def in_a_log(text):

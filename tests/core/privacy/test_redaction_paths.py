@@ -2,13 +2,13 @@
 
 import re
 
-from fleetglass.records.clock import wall_clock
+from fleetglass.core.records.clock import wall_clock
 from tests import boards, receivers
 from tests.browser import api
-from tests.delivery.machine import Machine
+from tests.core.privacy.secret_forms import EVERY_FORM
+from tests.core.privacy.test_coding_privacy import stored
 from tests.hook_events import Spool
-from tests.signals.secret_forms import EVERY_FORM
-from tests.signals.test_coding_privacy import stored
+from tests.machine import Machine
 from tests.transcripts import Transcript
 
 SECRET = "qwzxhunter"

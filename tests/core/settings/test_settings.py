@@ -1,7 +1,7 @@
 import pytest
 
-from fleetglass.errors import Problem
-from fleetglass.settings import Price, load
+from fleetglass.core.errors import Problem
+from fleetglass.core.settings import Price, load
 
 
 @pytest.fixture

@@ -9,11 +9,11 @@ from pathlib import Path
 
 import pytest
 
-from fleetglass import settings
-from fleetglass.errors import Problem
+from fleetglass.core import settings
+from fleetglass.core.errors import Problem
 from tests.backends import CLIENT
 from tests.browser import new_link, token
-from tests.delivery.machine import Machine
+from tests.machine import Machine
 from tests.programs import eventually
 from tests.strangers import nobody, open_folder
 

@@ -1,13 +1,14 @@
-from fleetglass.signals import catalogue
-from fleetglass.signals.exposition import Exposition
+from fleetglass.core.signals import exporter_metrics
+from fleetglass.core.signals.exposition import Exposition
+from fleetglass.features.jobs.metrics import runs as metrics
 
 
 def test_each_scrape_shows_what_changed_came_and_went_since_the_last():
     exposition = Exposition({"team": "web"})
 
     def scraped(importing, **running):
-        values = {(catalogue.AGENT_RUNNING, (agent,)): count for agent, count in running.items()}
-        text = exposition.of({(catalogue.IMPORTING, ()): importing, **values}).decode()
+        values = {(metrics.AGENT_RUNNING, (agent,)): count for agent, count in running.items()}
+        text = exposition.of({(exporter_metrics.IMPORTING, ()): importing, **values}).decode()
         return [line for line in text.splitlines() if not line.startswith("#")]
 
     assert scraped(1, a=1) == [

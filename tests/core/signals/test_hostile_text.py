@@ -7,10 +7,10 @@ import pytest
 
 SCRIPT = """
 import sys
-from fleetglass.fleet.diagnosis import diagnose
-from fleetglass.records.runs import Outcome, Run
-from fleetglass.signals.redaction import redact
-from fleetglass.sources.frontmatter import fields
+from fleetglass.features.jobs.rules.diagnosis import diagnose
+from fleetglass.features.jobs.records.runs import Outcome, Run
+from fleetglass.core.privacy.redaction import redact
+from fleetglass.core.files.frontmatter import fields
 run = Run(1, 1, "", 1, Outcome.FAILED, 1, b"", b"", "")
 for case in sys.argv[1:]:
     start, _, repeated = case.rpartition("|")

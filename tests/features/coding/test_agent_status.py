@@ -4,7 +4,7 @@ from contextlib import contextmanager
 import httpx
 import pytest
 
-from fleetglass.records.clock import MINUTE, wall_clock
+from fleetglass.core.records.clock import MINUTE, wall_clock
 from fleetglass.sidecar.app import create_app
 from fleetglass.sidecar.server import listen, serving
 from tests.fleets import Observer

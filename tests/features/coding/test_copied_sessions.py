@@ -7,8 +7,8 @@ import time
 import pytest
 
 from tests import backends, receivers
-from tests.delivery.machine import DAY, Machine, writing_to
 from tests.fleets import Observer
+from tests.machine import DAY, Machine, writing_to
 from tests.programs import eventually
 from tests.transcripts import SONNET, Transcript
 

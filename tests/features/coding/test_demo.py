@@ -8,8 +8,8 @@ from collections import Counter
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from fleetglass.demo.coding import Coding
-from fleetglass.records.clock import HOUR, MINUTE, SECOND, wall_clock
+from fleetglass.core.records.clock import HOUR, MINUTE, SECOND, wall_clock
+from fleetglass.features.coding.demo import Coding
 from tests.programs import fleetglass
 
 NOW = 1_773_843_667_000

@@ -9,7 +9,7 @@ import pytest
 
 from tests import backends, receivers
 from tests.backends import CLIENT
-from tests.delivery.machine import DAY, HOUR, Machine, writing_to
+from tests.machine import DAY, HOUR, Machine, writing_to
 from tests.programs import eventually
 from tests.transcripts import SAMPLES, SONNET, Transcript, iso
 

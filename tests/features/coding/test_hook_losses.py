@@ -5,10 +5,10 @@ import random
 
 import pytest
 
-from fleetglass.records.clock import DAY, HOUR, SECOND, wall_clock
-from fleetglass.records.coding import ToolCall
-from fleetglass.records.hook_spool import SLOTS
-from fleetglass.records.live import Departure
+from fleetglass.core.records.clock import DAY, HOUR, SECOND, wall_clock
+from fleetglass.features.coding.records.activity import ToolCall
+from fleetglass.features.coding.records.events import Departure
+from fleetglass.features.coding.records.hook_spool import SLOTS
 from tests.fleets import Observer
 from tests.hook_events import RELEASED_SCRIPT, Hook, Spool, captured, fill, states
 from tests.programs import fleetglass
@@ -97,7 +97,7 @@ def known_at_work(seen, script):
     for path in begin(script, "clean", DEAD):
         os.utime(path, (wall_clock() / 1000 - 9 * 86400,) * 2)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("fleetglass.sources.hooks.is_alive", lambda *_: True)
+        patch.setattr("fleetglass.features.coding.sources.hooks.is_alive", lambda *_: True)
         assert states(seen.read(wall_clock() - 9 * DAY + SECOND))["clean"] == "active"
 
 

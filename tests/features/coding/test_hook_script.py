@@ -8,16 +8,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from fleetglass.bundle import hook
-from fleetglass.records.clock import MINUTE, wall_clock
-from fleetglass.records.coding import ToolCall
-from fleetglass.records.content import Level
-from fleetglass.records.live import Departure, Message, Notice
-from fleetglass.settings.hook_script import TELLING
-from fleetglass.sources.transcripts.names import tool_detail
-from tests.delivery.machine import Machine
+from fleetglass.core.privacy.content import Level
+from fleetglass.core.records.clock import MINUTE, wall_clock
+from fleetglass.core.settings.hook_script import TELLING
+from fleetglass.features.coding.actions import hook_settings as hook
+from fleetglass.features.coding.records.activity import ToolCall
+from fleetglass.features.coding.records.events import Departure, Message, Notice
+from fleetglass.features.coding.sources.transcripts.names import tool_detail
 from tests.fleets import Observer
 from tests.hook_events import RELEASED_SCRIPT, Hook, Spool, captured, floor
+from tests.machine import Machine
 from tests.programs import fleetglass, need
 
 TOOLS = [

@@ -5,12 +5,13 @@ import sys
 
 import pytest
 
-from fleetglass.records.clock import DAY, HOUR, MINUTE, SECOND, wall_clock
-from fleetglass.records.coding import ToolCall
-from fleetglass.records.content import Level
-from fleetglass.records.live import Departure, Message, Notice
-from fleetglass.signals import translate
-from fleetglass.sources.hooks import spool as spool_files
+from fleetglass.core.privacy.content import Level
+from fleetglass.core.records.clock import DAY, HOUR, MINUTE, SECOND, wall_clock
+from fleetglass.core.signals import translate
+from fleetglass.features.coding.ledger.sessions import Sessions
+from fleetglass.features.coding.records.activity import ToolCall
+from fleetglass.features.coding.records.events import Departure, Message, Notice
+from fleetglass.features.coding.sources.hooks import spool as spool_files
 from tests.fleets import Observer
 from tests.hook_events import Spool, captured, floor, states
 
@@ -169,7 +170,7 @@ def test_the_graph_has_nested_spawns_and_messages(seen, spool):
 def test_a_launch_is_noted_whenever_the_traceparent_changes(seen, spool):
     for spool.traceparent in [f"00-{'a' * 32}-{'b' * 16}-01"] * 2 + ["", "nonsense"]:
         spool.send("SessionStart", source="resume")
-    notes = seen.read(spool.clock).ledger.sessions.notes(["s"])["s"]
+    notes = seen.read(spool.clock).ledger.part(Sessions).notes(["s"])["s"]
     assert [(n.trace_id.hex(), n.span_id.hex()) for n in notes] == [("a" * 32, "b" * 16), ("", "")]
 
 
@@ -183,7 +184,7 @@ def test_a_launch_gets_its_job_even_if_only_the_hook_was_noticed(seen, spool, tm
     seen.reader.notice(list(spool.folder.iterdir()))
     while seen.reader.step(spool.clock):
         pass
-    assert [note.job for note in seen.ledger.sessions.notes(["s"])["s"]] == ["nightly"]
+    assert [note.job for note in seen.ledger.part(Sessions).notes(["s"])["s"]] == ["nightly"]
 
 
 def test_dying_between_the_commit_and_the_deletion_changes_nothing(seen, spool, monkeypatch):

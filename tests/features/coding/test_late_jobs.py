@@ -2,9 +2,9 @@
 
 import pytest
 
-from fleetglass.actions.drop import drop
-from fleetglass.records.clock import DAY
-from fleetglass.records.sessions import Launch
+from fleetglass.core.pipeline.drop import drop
+from fleetglass.core.records.clock import DAY
+from fleetglass.features.coding.records.sessions import Launch
 from tests.fleets import NOW, Observer
 from tests.transcripts import SONNET, START, Transcript, by
 

@@ -2,9 +2,9 @@ from pathlib import Path
 
 import pytest
 
-from fleetglass.fleet.live import state_of
-from fleetglass.records.live import Phase, Presence
-from fleetglass.settings import Settings
+from fleetglass.core.settings import Settings
+from fleetglass.features.coding.records.live import Phase, Presence
+from fleetglass.features.coding.rules.live import state_of
 from tests.fleets import NOW, Observer
 from tests.hook_events import floor
 

@@ -1,8 +1,8 @@
-from fleetglass.fleet import messages
-from fleetglass.fleet.view import View
-from fleetglass.records.clock import HOUR
-from fleetglass.records.kinds import Change
-from fleetglass.records.live import Message
+from fleetglass.core.ledger.view import View
+from fleetglass.core.records.clock import HOUR
+from fleetglass.core.records.kinds import Change
+from fleetglass.features.coding.records.events import Message
+from fleetglass.features.coding.rules import messages
 from tests.fleets import NOW, Observer
 
 

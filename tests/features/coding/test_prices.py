@@ -8,8 +8,8 @@ from genai_prices import Usage, calc_price
 from genai_prices.data_snapshot import get_snapshot
 from genai_prices.types import TieredPrices
 
-from fleetglass.records.coding import CONTEXT_BANDS
-from fleetglass.settings import Price
+from fleetglass.core.settings import Price
+from fleetglass.features.coding.records.activity import CONTEXT_BANDS
 from tests.fleets import Observer, at
 from tests.transcripts import SAMPLES, SONNET, Transcript, by
 

@@ -6,10 +6,10 @@ from itertools import count
 
 import pytest
 
-from fleetglass.records.content import Level
-from fleetglass.records.live import Presence
-from fleetglass.signals import translate
-from fleetglass.sources.git import Remote
+from fleetglass.core.privacy.content import Level
+from fleetglass.core.signals import translate
+from fleetglass.features.coding.records.live import Presence
+from fleetglass.features.coding.sources.git import Remote
 from tests.fleets import NOW, Observer
 from tests.repositories import git, repository, worktree
 from tests.transcripts import SONNET, Transcript, by, spans

@@ -5,7 +5,7 @@ import tracemalloc
 
 from playwright.sync_api import expect
 
-from fleetglass.actions import replies
+from fleetglass.features.coding.actions import replies
 from tests.browser import api, browser, signed_in  # noqa: F401
 from tests.consoles import machine_with
 from tests.mock_anthropic import text

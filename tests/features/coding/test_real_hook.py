@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from fleetglass.records.clock import MINUTE, wall_clock
-from fleetglass.records.coding import ToolCall
+from fleetglass.core.records.clock import MINUTE, wall_clock
+from fleetglass.features.coding.records.activity import ToolCall
 from tests.fleets import Observer
 from tests.hook_events import fill, states
 from tests.mock_anthropic import messages_api, text, tool

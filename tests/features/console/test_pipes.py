@@ -15,7 +15,7 @@ from tests.consoles import living, machine_with
 from tests.mock_anthropic import messages_api, text
 from tests.programs import eventually, need
 
-SAMPLES = Path(__file__).parent.parent / "samples"
+SAMPLES = Path(__file__).parents[2] / "samples"
 SECRET = "ghp_" + "A1b2" * 9
 KIRO = rf"""
 echo "$* $(stty size <&2)" > ~/kiro-got

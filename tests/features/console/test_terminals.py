@@ -1,10 +1,10 @@
 import asyncio
 import time
 
-from fleetglass.actions import terminal_viewer
-from fleetglass.actions.terminal_viewer import Parting
-from fleetglass.actions.terminals import Terminals
-from fleetglass.settings import Settings
+from fleetglass.core.settings import Settings
+from fleetglass.features.console.actions import terminal_viewer
+from fleetglass.features.console.actions.terminal_viewer import Parting
+from fleetglass.features.console.actions.terminals import Terminals
 
 MINUTE, HOUR = 60, 3600
 

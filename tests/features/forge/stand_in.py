@@ -17,7 +17,7 @@ import yaml
 
 RUNTIME = Path(".forge")
 SERVE = RUNTIME / "serve.json"
-RECORDED = Path(__file__).parents[1] / "samples" / "forge" / "chat.sse"
+RECORDED = Path(__file__).parents[2] / "samples" / "forge" / "chat.sse"
 REGISTRY = {"github": "developer", "weather": "utilities"}
 SKILL = """---
 name: {0}

@@ -1,4 +1,3 @@
-# ruff: noqa: F811 - the `workspace` fixture is imported
 import asyncio
 import json
 import os
@@ -7,15 +6,23 @@ import subprocess
 import pytest
 import yaml
 
-from fleetglass.actions.forge import builder, builder_model, chat, config, daemon, sessions, skills
-from fleetglass.actions.forge.builder_model import Model
-from fleetglass.actions.forge.skills import Draft
-from fleetglass.errors import Conflict, Invalid, Unavailable
-from fleetglass.records.clock import MINUTE
-from fleetglass.sources.forge.status import Daemon
+from fleetglass.core.errors import Conflict, Invalid, Unavailable
+from fleetglass.core.records.clock import MINUTE
+from fleetglass.features.forge.actions import (
+    builder,
+    builder_model,
+    chat,
+    config,
+    daemon,
+    sessions,
+    skills,
+)
+from fleetglass.features.forge.actions.builder_model import Model
+from fleetglass.features.forge.actions.skills import Draft
+from fleetglass.features.forge.sources.status import Daemon
+from tests.features.forge.models import model_server
+from tests.features.forge.workspaces import SAMPLE
 from tests.fleets import at
-from tests.forge.models import model_server
-from tests.forge.workspaces import SAMPLE, workspace  # noqa: F401
 
 SKILL = (SAMPLE / "notes-digest/skills/note-lookup/SKILL.md").read_text()
 

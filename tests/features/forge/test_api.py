@@ -1,4 +1,3 @@
-# ruff: noqa: F811 - the `workspace` fixture is imported
 import json
 from contextlib import contextmanager
 
@@ -6,11 +5,10 @@ import pytest
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
-from fleetglass.actions.forge import daemon
+from fleetglass.features.forge.actions import daemon
 from tests import receivers
 from tests.browser import api
-from tests.delivery.machine import Machine
-from tests.forge.workspaces import workspace  # noqa: F401
+from tests.machine import Machine
 from tests.programs import eventually
 from tests.sidecar.test_api import JSON, audits
 

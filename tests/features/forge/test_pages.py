@@ -5,12 +5,12 @@ import subprocess
 import pytest
 from playwright.sync_api import expect
 
-from fleetglass.actions.forge import daemon
+from fleetglass.features.forge.actions import daemon
 from tests.browser import browser, signed_in  # noqa: F401
-from tests.delivery.machine import Machine
-from tests.forge.models import model_server
-from tests.forge.stand_in import lives
-from tests.forge.workspaces import SAMPLE, workspace  # noqa: F401
+from tests.features.forge.models import model_server
+from tests.features.forge.stand_in import lives
+from tests.features.forge.workspaces import SAMPLE
+from tests.machine import Machine
 from tests.programs import eventually, free_port
 
 SKILL = (SAMPLE / "notes-digest/skills/note-lookup/SKILL.md").read_text()

@@ -1,4 +1,3 @@
-# ruff: noqa: F811 - the `workspace` fixture is imported
 import json
 import os
 import socket
@@ -8,16 +7,16 @@ from collections import Counter
 import psutil
 import pytest
 
-from fleetglass.actions.forge import daemon
-from fleetglass.errors import Unavailable
-from fleetglass.records.coding import Turn
-from fleetglass.records.content import Level
-from fleetglass.records.forge import ForgeAgent, ForgeLine
-from fleetglass.records.live import Presence
-from fleetglass.signals import translate
-from fleetglass.sources import json_lines
+from fleetglass.core.errors import Unavailable
+from fleetglass.core.files import json_lines
+from fleetglass.core.privacy.content import Level
+from fleetglass.core.signals import translate
+from fleetglass.features.coding.records.activity import Turn
+from fleetglass.features.coding.records.live import Presence
+from fleetglass.features.forge.actions import daemon
+from fleetglass.features.forge.records import ForgeAgent, ForgeLine
+from tests.features.forge.workspaces import SAMPLE
 from tests.fleets import Observer, at
-from tests.forge.workspaces import SAMPLE, workspace  # noqa: F401
 from tests.programs import fleetglass
 
 NOW = at("2026-08-24T10:05:00Z")
@@ -98,8 +97,8 @@ def test_a_guardrail_a_blocked_tool_and_a_cancelled_turn(workspace, seen):
 def test_without_a_workspace_nothing_of_the_reader_is_imported(monkeypatch):
     monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
     done = fleetglass("cost")
-    assert (done.returncode, "fleetglass.sources.base" in done.stderr) == (0, True)
-    assert "fleetglass.sources.forge." not in done.stderr
+    assert (done.returncode, "fleetglass.core.pipeline.source" in done.stderr) == (0, True)
+    assert "fleetglass.features.forge.sources." not in done.stderr
 
 
 def test_totals_hold_however_the_log_is_cut_and_across_restarts(workspace, seen):

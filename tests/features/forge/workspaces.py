@@ -11,10 +11,10 @@ from pathlib import Path
 import psutil
 import pytest
 
-from fleetglass.actions.forge.command import known_site
-from fleetglass.settings import Settings
+from fleetglass.core.settings import Settings
+from fleetglass.features.forge.actions.command import known_site
 
-SAMPLE = Path(__file__).parents[1] / "samples" / "forge" / "workspace"
+SAMPLE = Path(__file__).parents[2] / "samples" / "forge" / "workspace"
 STAND_IN = Path(__file__).with_name("stand_in.py")
 
 

@@ -1,6 +1,6 @@
-from fleetglass.demo.garden import Garden
-from fleetglass.records.clock import HOUR, MINUTE
-from fleetglass.records.work import FinishedWork
+from fleetglass.core.records.clock import HOUR, MINUTE
+from fleetglass.features.gardens.demo import Garden
+from fleetglass.features.work.records.items import FinishedWork
 from tests.gardens import NOW, GardenObserver
 
 

@@ -8,11 +8,13 @@ from unittest.mock import ANY
 
 import pytest
 
-from fleetglass.records.coding import DOLLAR
-from fleetglass.records.garden import GardenEvent, GardenRun, Goal
-from fleetglass.records.work import FinishedWork
-from fleetglass.sources.garden import files
-from fleetglass.sources.garden.layout import layout_of
+from fleetglass.features.coding.ledger.sessions import Sessions
+from fleetglass.features.coding.ledger.usage import Spending
+from fleetglass.features.coding.records.activity import DOLLAR
+from fleetglass.features.gardens.records.garden import GardenEvent, GardenRun, Goal
+from fleetglass.features.gardens.sources import files
+from fleetglass.features.gardens.sources.layout import layout_of
+from fleetglass.features.work.records.items import FinishedWork
 from tests.gardens import EXPECTED, NOW, Bed, GardenObserver, ago, copy_samples
 
 DAY = 86_400
@@ -30,7 +32,7 @@ def seen(tmp_path, bed):
 
 
 def spend(seen, *columns):
-    return seen.ledger.spending.by(columns)
+    return seen.ledger.part(Spending).by(columns)
 
 
 @pytest.mark.parametrize("value", ['""', '" "', "7", '"/tmp"', '"a/../b"', "'torn"])
@@ -222,7 +224,7 @@ def test_a_running_run_launches_its_session_at_once(bed, seen):
     _, run = bed.running(ago(10))
     assert seen.read().samples("agent_running") == {"mason": 1}
     bed.output(ago(5), run, type="thread.started", thread_id="t")
-    [launch] = seen.read().ledger.sessions.notes(["t"])["t"]
+    [launch] = seen.read().ledger.part(Sessions).notes(["t"])["t"]
     assert (launch.at, launch.job) == (ago(10), "mason")
 
 

@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from fleetglass.demo.garden_files import stamp
-from fleetglass.sources.garden import coordinators
+from fleetglass.features.gardens.demo.garden_files import stamp
+from fleetglass.features.gardens.sources import coordinators
 from tests.gardens import NOW, Bed, GardenObserver, ago
 
 

@@ -1,6 +1,6 @@
 import os
 
-from fleetglass.records.clock import wall_clock
+from fleetglass.core.records.clock import wall_clock
 from tests import receivers
 from tests.gardens import Bed
 from tests.programs import fleetglass

@@ -5,8 +5,8 @@ from collections import Counter
 
 import pytest
 
-from fleetglass.records.content import Level
-from fleetglass.signals import translate
+from fleetglass.core.privacy.content import Level
+from fleetglass.core.signals import translate
 from tests.fleets import at
 from tests.gardens import EXPECTED, NOW, TRUE_ALERTS, GardenObserver, copy_samples
 from tests.programs import need
@@ -118,7 +118,7 @@ def test_alerts(seen):
 
 def test_ten_minutes_later_it_is_stuck_with_no_file_changed(seen):
     later = BUSY["ten_minutes_later"]
-    seen.state.refresh(at(later["now"]))
+    seen.refresher.refresh(at(later["now"]))
     assert [state for state, _ in of(seen, "info")] == [later["state"]]
     # Less the alert on the conversation that has hopped.
     counts = later["alert_counts"]

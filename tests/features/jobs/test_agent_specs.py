@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from fleetglass.sources import frontmatter
+from fleetglass.core.files import frontmatter
 
 
 def described(seen):

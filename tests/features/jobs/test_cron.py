@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from fleetglass.fleet.cron import in_english, slots
-from tests.delivery.machine import total
+from fleetglass.features.jobs.rules.cron import in_english, slots
+from tests.machine import total
 from tests.programs import fleetglass
 
-SAMPLE = Path(__file__).parents[1] / "samples" / "reported" / "cron-star-step"
+SAMPLE = Path(__file__).parents[2] / "samples" / "reported" / "cron-star-step"
 DAYS = {
     "*": range(1, 32),
     "*/1": range(1, 32),

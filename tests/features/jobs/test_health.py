@@ -1,7 +1,7 @@
 import pytest
 
-from fleetglass.fleet import health
-from fleetglass.records.runs import Outcome, RunTiming
+from fleetglass.features.jobs.records.runs import Outcome, RunTiming
+from fleetglass.features.jobs.rules import health
 from tests.fleets import at
 
 OUTCOMES = {"+": Outcome.SUCCESS, "-": Outcome.FAILED, "s": Outcome.SKIPPED}

@@ -6,8 +6,8 @@ from datetime import datetime
 
 import pytest
 
-from fleetglass.actions.scaffold import log_hygiene
-from fleetglass.errors import Conflict
+from fleetglass.core.errors import Conflict
+from fleetglass.features.jobs.actions.scaffold import log_hygiene
 from tests.fleets import Fleet, Observer
 
 SUNDAY = datetime(2026, 3, 8, 4)

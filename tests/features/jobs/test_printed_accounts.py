@@ -3,7 +3,7 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fleetglass.actions.job_clients.printed import Printed
+from fleetglass.features.jobs.actions.job_clients.printed import Printed
 
 CLAUDE = {
     "type": "result",

@@ -11,11 +11,11 @@ from threading import Event
 
 import pytest
 
-from fleetglass.actions.clients import Command
-from fleetglass.actions.headless import Headless
-from fleetglass.records.clock import MINUTE, wall_clock
-from fleetglass.records.coding import ModelCall, Turn
-from fleetglass.records.content import Level
+from fleetglass.core.privacy.content import Level
+from fleetglass.core.records.clock import MINUTE, wall_clock
+from fleetglass.features.coding.actions.clients import Command
+from fleetglass.features.coding.actions.headless import Headless
+from fleetglass.features.coding.records.activity import ModelCall, Turn
 from tests import mock_anthropic
 from tests.fleets import Observer
 from tests.mock_gemini import gemini_api

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from fleetglass.records.clock import wall_clock
+from fleetglass.core.records.clock import wall_clock
 from tests.programs import FLEETGLASS, eventually, fleetglass
 
 

@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from fleetglass.fleet import roster
-from fleetglass.settings import Settings
+from fleetglass.core.settings import Settings
+from fleetglass.features.jobs.rules import roster
 
 
 @pytest.mark.parametrize(

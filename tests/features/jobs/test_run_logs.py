@@ -7,9 +7,9 @@ import shutil
 
 import pytest
 
-from fleetglass.records.clock import DAY, HOUR, SECOND
-from fleetglass.records.content import Level
-from fleetglass.sources import tail
+from fleetglass.core.files import tail
+from fleetglass.core.privacy.content import Level
+from fleetglass.core.records.clock import DAY, HOUR, SECOND
 from tests.fleets import NOW, at, framed, row
 
 PACKERS = {"": bytes, ".gz": gzip.compress, ".bz2": bz2.compress, ".xz": lzma.compress}

@@ -5,10 +5,10 @@ import os
 import pytest
 from msgspec.json import encode
 
-from fleetglass.records.clock import MINUTE, SECOND
-from fleetglass.records.coding import DOLLAR, ModelCall
-from fleetglass.records.content import Level
-from fleetglass.records.spooled import End, Joined, Left, Spent, Start
+from fleetglass.core.privacy.content import Level
+from fleetglass.core.records.clock import MINUTE, SECOND
+from fleetglass.features.coding.records.activity import DOLLAR, ModelCall
+from fleetglass.features.jobs.records.spooled import End, Joined, Left, Spent, Start
 from tests.fleets import NOW, framed
 
 TRACE, SPAN = "4bf92f3577b34da6a3ce929d0e0e4736", "00f067aa0ba902b7"

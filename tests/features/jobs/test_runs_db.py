@@ -7,8 +7,9 @@ from contextlib import closing
 
 import pytest
 
-from fleetglass.records.clock import DAY, HOUR
-from fleetglass.sources import foreign_sqlite, runs_db
+from fleetglass.core.files import foreign_sqlite
+from fleetglass.core.records.clock import DAY, HOUR
+from fleetglass.features.jobs.sources import runs_db
 from tests.fleets import INSERT, NOW, Fleet, at, row
 
 ROWS = [row(started=f"2026-03-10 08:0{n}:00") for n in range(6)]

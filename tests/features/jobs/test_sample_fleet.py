@@ -12,11 +12,11 @@ from pathlib import Path
 
 import pytest
 
-from fleetglass.fleet import health, roster
-from fleetglass.fleet.diagnosis import EXIT_MEANINGS
-from fleetglass.records.agents import Agent
-from fleetglass.records.clock import DAY
-from fleetglass.records.runs import RunTiming
+from fleetglass.core.records.clock import DAY
+from fleetglass.features.jobs.records.agents import Agent
+from fleetglass.features.jobs.records.runs import RunTiming
+from fleetglass.features.jobs.rules import health, roster
+from fleetglass.features.jobs.rules.diagnosis import EXIT_MEANINGS
 from tests.fleets import EXPECTED, NOW, Observer, at, copy_sample
 from tests.programs import need
 

@@ -5,7 +5,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from fleetglass.sources import pizza_bot, supervisor, uptime
+from fleetglass.features.jobs.sources import pizza_bot, supervisor, uptime
 from tests.fleets import row
 from tests.programs import eventually
 

@@ -4,7 +4,7 @@ import json
 import os
 from pathlib import Path
 
-from tests.delivery.machine import Machine
+from tests.machine import Machine
 from tests.mock_anthropic import text, tool
 from tests.programs import eventually, need
 

@@ -6,24 +6,24 @@ from uuid import uuid4
 
 import pytest
 
-from fleetglass.actions.drop import drop
-from fleetglass.actions.tasks import keywords, planner, purse, transfer
-from fleetglass.actions.tasks.board import Board
-from fleetglass.errors import Conflict, Invalid, Problem
-from fleetglass.fleet.routing import DEFAULT_USAGE
-from fleetglass.fleet.view import View
-from fleetglass.records.clock import DAY, HOUR, wall_clock
-from fleetglass.records.coding import DOLLAR
-from fleetglass.records.sessions import Launch, Report, workplace
-from fleetglass.records.tasks import TaskEvent
-from fleetglass.settings import Price, Settings
-from fleetglass.tasks import database, listing
-from fleetglass.tasks.rows import Attempt, Draft
-from fleetglass.tasks.store import Store
+from fleetglass.core.errors import Conflict, Invalid, Problem
+from fleetglass.core.ledger.view import View
+from fleetglass.core.pipeline.drop import drop
+from fleetglass.core.records.clock import DAY, HOUR, wall_clock
+from fleetglass.core.settings import Price, Settings
+from fleetglass.features.coding.records.activity import DOLLAR
+from fleetglass.features.coding.records.sessions import Launch, Report, workplace
+from fleetglass.features.tasks.actions import allowance, keywords, planner, transfer
+from fleetglass.features.tasks.actions.board import Board
+from fleetglass.features.tasks.database import database, listing
+from fleetglass.features.tasks.database.rows import Attempt, Draft
+from fleetglass.features.tasks.database.store import Store
+from fleetglass.features.tasks.records import TaskEvent
+from fleetglass.features.tasks.rules.routing import DEFAULT_USAGE
+from tests.features.tasks.desk import FABLE, HAIKU, OPUS, SONNET, Desk
 from tests.fleets import NOW, Observer
 from tests.programs import FLEETGLASS, eventually
 from tests.repositories import repository, worktree
-from tests.tasks.desk import FABLE, HAIKU, OPUS, SONNET, Desk
 from tests.transcripts import START, Transcript, by
 
 DOCS = Draft("Write it up", "docs", "low")
@@ -87,12 +87,12 @@ def test_a_model_with_no_price_is_not_assigned_under_a_budget(board):
 def test_shares_never_add_up_to_more_than_is_free(idle, waiting):
     free = 900
     for taken in range(min(idle, waiting)):
-        free -= purse.share(free, 500, idle - taken, waiting - taken)
+        free -= allowance.share(free, 500, idle - taken, waiting - taken)
     assert free == 0
 
 
 def test_a_lone_task_leaves_idle_workers_their_part_of_a_large_budget():
-    assert purse.share(900, 10, idle=3, waiting=1) == 300
+    assert allowance.share(900, 10, idle=3, waiting=1) == 300
 
 
 @pytest.mark.parametrize(
@@ -342,7 +342,7 @@ def test_a_pause_is_in_the_trace_of_each_running_task(settings, board):
         board.pick_up(running, run)
         board.meter(running, run, (1, 0, 0, 0, 0, 0), 2 * DOLLAR)
     with Observer(settings.home, prices=settings.prices) as seen:
-        purse.review(View(settings, seen.read().ledger, NOW), board.store, "shop", "pool")
+        allowance.review(View(settings, seen.read().ledger, NOW), board.store, "shop", "pool")
         events = seen.read().records(TaskEvent)
     traces = {(event.action, event.target): event.trace_id for event in events}
     assert traces["budget.pause", running.id] == traces["task.pickup", running.id]

@@ -4,7 +4,7 @@
 from playwright.sync_api import expect
 
 from tests.browser import NARROW, api, browser, signed_in  # noqa: F401
-from tests.tasks.desk import OPUS, Desk
+from tests.features.tasks.desk import OPUS, Desk
 
 MARKUP = "Fix <img src=x onerror=alert(1)>\"'&"
 

@@ -8,11 +8,11 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from fleetglass.actions.tasks.worker import GO_ON
+from fleetglass.features.tasks.actions.worker import GO_ON
 from tests import receivers
+from tests.features.tasks.desk import FABLE, HAIKU, OPUS, SONNET, Desk
 from tests.mock_anthropic import messages_api, text, tool
 from tests.programs import eventually
-from tests.tasks.desk import FABLE, HAIKU, OPUS, SONNET, Desk
 
 # The mock's usage at $2 for input, $10 for output, $0.10 for cache reads and $2.50 for writes.
 SONNET_REQUEST = (120 * 2 + 45 * 10 + 9000 * 0.1 + 700 * 2.5) / 1e6

@@ -1,7 +1,7 @@
-from fleetglass.demo.agents_directory import AgentsDirectory
-from fleetglass.demo.work import Work
-from fleetglass.records.clock import HOUR, MINUTE
-from fleetglass.records.work import FinishedWork
+from fleetglass.core.records.clock import HOUR, MINUTE
+from fleetglass.features.jobs.demo import AgentsDirectory
+from fleetglass.features.work.demo import Work
+from fleetglass.features.work.records.items import FinishedWork
 from tests.boards import alerts
 from tests.fleets import NOW, Observer
 

@@ -9,12 +9,14 @@ from contextlib import contextmanager, suppress
 import psutil
 import pytest
 
-from fleetglass.actions import backlog, failures, fleet_files, live, queue, runners, schedule
-from fleetglass.errors import Conflict, Invalid, NotFound, Unavailable
-from fleetglass.fleet.failures import unacknowledged
-from fleetglass.fleet.view import View
-from fleetglass.records.live import Departure
-from fleetglass.sources import frontmatter
+from fleetglass.core.errors import Conflict, Invalid, NotFound, Unavailable
+from fleetglass.core.files import fleet_files, frontmatter
+from fleetglass.core.ledger.view import View
+from fleetglass.features.coding.actions import live
+from fleetglass.features.coding.records.events import Departure
+from fleetglass.features.jobs.actions import failures, runners, schedule
+from fleetglass.features.jobs.rules.failures import unacknowledged
+from fleetglass.features.work.actions import backlog, queue
 from tests.fleets import NOW, Fleet, Observer, at, row
 from tests.hook_events import Spool, states
 from tests.programs import eventually, fleetglass

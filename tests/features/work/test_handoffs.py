@@ -1,11 +1,11 @@
 import json
 import os
 
-from fleetglass.fleet.work import open_items
-from fleetglass.records.clock import DAY, MINUTE
-from fleetglass.records.content import Level
-from fleetglass.records.work import FinishedWork
-from fleetglass.signals import translate
+from fleetglass.core.privacy.content import Level
+from fleetglass.core.records.clock import DAY, MINUTE
+from fleetglass.core.signals import translate
+from fleetglass.features.work.records.items import FinishedWork
+from fleetglass.features.work.rules.work import open_items
 from tests.boards import alerts, append, iso, item, reply, request, view
 from tests.fleets import NOW
 
@@ -94,7 +94,7 @@ def test_lag_follows_the_watermark_and_expiry(fleet, seen):
     assert seen.read().samples("discovery_lag") == {"builder": 1}
     marks.write_text('{"BUI')
     assert seen.read().samples("discovery_lag") == {"builder": 1}
-    seen.state.refresh(NOW + DAY + MINUTE)
+    seen.refresher.refresh(NOW + DAY + MINUTE)
     assert seen.samples("discovery_lag") == {"builder": 0}
 
 

@@ -5,8 +5,8 @@ from itertools import count
 
 import pytest
 
-from fleetglass.actions.fleet_files import Original, settle_moves
-from fleetglass.errors import Conflict
+from fleetglass.core.errors import Conflict
+from fleetglass.core.files.fleet_files import Original, settle_moves
 
 KILLED = 9
 

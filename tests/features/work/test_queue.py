@@ -2,12 +2,12 @@ import os
 
 import pytest
 
-from fleetglass.fleet.work import open_items
-from fleetglass.records.clock import HOUR, MINUTE, SECOND, wall_clock
-from fleetglass.records.content import Level
-from fleetglass.records.work import FinishedWork
-from fleetglass.signals import translate
-from fleetglass.sources import item_files, queue
+from fleetglass.core.privacy.content import Level
+from fleetglass.core.records.clock import HOUR, MINUTE, SECOND, wall_clock
+from fleetglass.core.signals import translate
+from fleetglass.features.work.records.items import FinishedWork
+from fleetglass.features.work.rules.work import open_items
+from fleetglass.features.work.sources import item_files, queue
 from tests.boards import alerts, iso, item, move, view
 from tests.fleets import NOW
 

@@ -4,10 +4,11 @@ import json
 
 import pytest
 
-from fleetglass.actions import backlog, failures, queue, runners, schedule
-from fleetglass.errors import Invalid, NotFound, Unavailable
-from fleetglass.fleet.view import View
-from fleetglass.records.content import Level
+from fleetglass.core.errors import Invalid, NotFound, Unavailable
+from fleetglass.core.ledger.view import View
+from fleetglass.core.privacy.content import Level
+from fleetglass.features.jobs.actions import failures, runners, schedule
+from fleetglass.features.work.actions import backlog, queue
 from tests.fleets import EXPECTED, NOW, Observer, copy_sample
 
 ACTIONS = {

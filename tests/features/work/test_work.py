@@ -1,6 +1,7 @@
-from fleetglass.fleet.view import View
-from fleetglass.records.work import Board, QueueItem
-from fleetglass.signals import catalogue, work_state
+from fleetglass.core.ledger.view import View
+from fleetglass.features.work.metrics import work as metrics
+from fleetglass.features.work.metrics import work_values as work_state
+from fleetglass.features.work.records.items import Board, QueueItem
 from tests.fleets import NOW, Observer
 
 
@@ -18,10 +19,10 @@ def test_goals_are_counted_by_place_and_rows_are_capped_without_losing_the_next_
     def values(wanted):
         return {labels: value for metric, labels, value in samples if metric is wanted}
 
-    assert values(catalogue.WORK_ITEMS) == {
+    assert values(metrics.WORK_ITEMS) == {
         ("queue", "", "pending", "low"): many,
         ("goal", "north", "pending", "low"): 1,
     }
-    assert values(catalogue.WORK_WAITING_SINCE)["goal", "north"] == (NOW + 7) / 1000
-    assert len(values(catalogue.WORK_ITEM_ROW)) == work_state.MAX_ROWS + 1
-    assert sorted(values(catalogue.WORK_ITEM_TURN).values()) == list(range(1, many))
+    assert values(metrics.WORK_WAITING_SINCE)["goal", "north"] == (NOW + 7) / 1000
+    assert len(values(metrics.WORK_ITEM_ROW)) == work_state.MAX_ROWS + 1
+    assert sorted(values(metrics.WORK_ITEM_TURN).values()) == list(range(1, many))

@@ -2,7 +2,7 @@ from collections import Counter
 
 import pytest
 
-from fleetglass.records.work import Board, FinishedWork
+from fleetglass.features.work.records.items import Board, FinishedWork
 from tests.boards import alerts
 from tests.fleets import EXPECTED, Observer, at, copy_sample
 

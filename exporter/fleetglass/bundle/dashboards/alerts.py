@@ -6,8 +6,8 @@ from fleetglass.bundle.dashboards import attention, looks
 from fleetglass.bundle.dashboards.page import Refresh, Since, band, page
 from fleetglass.bundle.dashboards.panels import bars, logs, stat
 from fleetglass.bundle.dashboards.queries import STEP, entries, series
-from fleetglass.records.alerts import Severity
-from fleetglass.signals import catalogue as m
+from fleetglass.core.alerts import metrics as m
+from fleetglass.core.records.alerts import Severity
 
 EVENTS = 200
 LOOKS = {

@@ -15,13 +15,16 @@ from fleetglass.bundle.dashboards.queries import (
     series,
 )
 from fleetglass.bundle.dashboards.tables import MACHINE, Column, actions, promql, table
-from fleetglass.fleet.alerts import KINDS
-from fleetglass.fleet.live import AgentState
-from fleetglass.records.alerts import Severity
-from fleetglass.signals import catalogue as m
+from fleetglass.core.alerts import metrics as alert_metrics
+from fleetglass.core.alerts.catalogue import KINDS
+from fleetglass.core.records.alerts import Severity
+from fleetglass.core.signals import exporter_metrics as m
+from fleetglass.features.coding.metrics import live as live_metrics
+from fleetglass.features.coding.rules.live import AgentState
+from fleetglass.features.jobs.metrics import runs as run_metrics
 
 NOT_REPORTING = "No exporter"
-OPEN_ALERTS = series(m.ALERT_SINCE)
+OPEN_ALERTS = series(alert_metrics.ALERT_SINCE)
 # Subjects whose alerts have a detail that names them better than their id does.
 NAMED_BY_DETAIL = "agent|log|model|coding_agent|spend"
 REPORTED_LATELY = f"last_over_time({series(m.BUILD_INFO)}[{MISSED_FOR}])"
@@ -34,11 +37,11 @@ def added_up(expression: str, by: str = "") -> str:
 
 
 def agents_in(state: AgentState, by: str = "") -> str:
-    return added_up(series(m.LIVE_AGENTS, f'state="{state}"'), by)
+    return added_up(series(live_metrics.LIVE_AGENTS, f'state="{state}"'), by)
 
 
 def working(by: str = "") -> str:
-    jobs = added_up(f"{series(m.JOB_RUNNING_SINCE)} > bool 0", by)
+    jobs = added_up(f"{series(run_metrics.JOB_RUNNING_SINCE)} > bool 0", by)
     return f"{agents_in(AgentState.ACTIVE, by)} + {jobs}"
 
 
@@ -56,7 +59,7 @@ def open_alerts() -> Panel:
     return stat(
         "Open alerts",
         "Alerts of every severity that are open at the end of this range.",
-        added_up(series(m.ALERTS_OPEN)),
+        added_up(series(alert_metrics.ALERTS_OPEN)),
         looks.WARNINGS,
         empty=NOT_REPORTING,
     )

@@ -9,8 +9,8 @@ from fleetglass.bundle.dashboards.page import Band, Refresh, Since, band, page
 from fleetglass.bundle.dashboards.panels import lines, stat
 from fleetglass.bundle.dashboards.queries import STEP, labelled, series
 from fleetglass.bundle.dashboards.tables import MACHINE, Column, actions, promql, table
-from fleetglass.signals import catalogue as m
-from fleetglass.signals.metric import Metric
+from fleetglass.core.signals import exporter_metrics as m
+from fleetglass.core.signals.metric import Metric
 
 UP = looks.look("none", words={"1": ("ok", looks.GOOD), "0": ("failing", looks.BAD)})
 SILENT = "No exporter was reporting at the end of this range. Start one with fleetglass serve."

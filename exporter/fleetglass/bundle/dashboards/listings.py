@@ -14,7 +14,7 @@ from grafana_foundation_sdk.models.dashboard import (
 from fleetglass.bundle.dashboards.looks import MOMENT, SECONDS, Look, look
 from fleetglass.bundle.dashboards.queries import defaulted, series
 from fleetglass.bundle.dashboards.tables import Column, actions, logql, promql, table
-from fleetglass.signals.metric import Metric
+from fleetglass.core.signals.metric import Metric
 
 # Each row is a series to Loki, which by default returns no more than 500.
 LISTED_ENTRIES = 100

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 from grafana_foundation_sdk.models import dashboard as model
 
-from fleetglass.records.alerts import Severity
-from fleetglass.records.runs import Outcome
+from fleetglass.core.records.alerts import Severity
+from fleetglass.features.jobs.records.runs import Outcome
 
 GOOD = "green"
 WATCH = "yellow"

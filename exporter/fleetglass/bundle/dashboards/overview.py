@@ -2,15 +2,17 @@
 
 from grafana_foundation_sdk.models.dashboard import Dashboard, Panel
 
-from fleetglass.bundle.dashboards import attention, history, looks, spend
+from fleetglass.bundle.dashboards import attention, looks
 from fleetglass.bundle.dashboards.attention import OPEN_ALERTS
 from fleetglass.bundle.dashboards.links import SAME_RANGE, action, cell, link, to_session
 from fleetglass.bundle.dashboards.page import Band, Refresh, Since, band, page
 from fleetglass.bundle.dashboards.panels import leading_to
 from fleetglass.bundle.dashboards.queries import defaulted, looked_up, series
 from fleetglass.bundle.dashboards.tables import Column, actions, promql, table
-from fleetglass.fleet.live import AgentState
-from fleetglass.signals import catalogue as m
+from fleetglass.features.coding.dashboards import spend
+from fleetglass.features.coding.metrics import live as m
+from fleetglass.features.coding.rules.live import AgentState
+from fleetglass.features.jobs.dashboards import history
 
 STATES = {
     AgentState.NEEDS_YOU.value: ("needs you", looks.NEEDS_YOU),

@@ -16,8 +16,11 @@ from fleetglass.bundle.dashboards.queries import (
     THESE_MACHINES,
     selector,
 )
-from fleetglass.signals import catalogue as m
-from fleetglass.signals.metric import Kind, Metric
+from fleetglass.core.signals import exporter_metrics
+from fleetglass.core.signals.metric import Kind, Metric
+from fleetglass.features.coding.metrics import cost as cost_metrics
+from fleetglass.features.coding.metrics import live as live_metrics
+from fleetglass.features.jobs.metrics import runs as m
 
 COLUMNS = 24
 REFRESH_CHOICES = ["1s", "5s", "10s", "30s", "1m", "5m"]
@@ -103,7 +106,7 @@ def agent_choice() -> dashboard.QueryVariable:
 
 
 def project_choice() -> dashboard.QueryVariable:
-    return any_of("project", m.LIVE_AGENTS, m.REQUESTS_AMOUNT)
+    return any_of("project", live_metrics.LIVE_AGENTS, cost_metrics.REQUESTS_AMOUNT)
 
 
 def one_of(name: str, *metrics: Metric, label: str = "") -> dashboard.QueryVariable:
@@ -133,7 +136,7 @@ def text_box(name: str, label: str) -> dashboard.TextBoxVariable:
 
 def _machines() -> dashboard.QueryVariable:
     # To find those that are long gone would take reading a team's every event. All includes them.
-    reports = m.BUILD_INFO.name + selector('instance!=""')
+    reports = exporter_metrics.BUILD_INFO.name + selector('instance!=""')
     found = f"group by (instance) (last_over_time({reports}[{MISSED_FOR}]))"
     # Loki refuses a stream selector that can match the empty string.
     return _several(_choice("machine", "instance", found), ".+")

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from grafana_foundation_sdk.models.common import DataSourceRef
 
 from fleetglass.bundle.options import Options
-from fleetglass.signals.catalogue import BUILD_INFO
-from fleetglass.signals.metric import Kind, Metric
+from fleetglass.core.signals.exporter_metrics import BUILD_INFO
+from fleetglass.core.signals.metric import Kind, Metric
 
 PROMETHEUS = DataSourceRef("prometheus", Options.prometheus_uid)
 LOKI = DataSourceRef("loki", Options.loki_uid)

@@ -2,16 +2,21 @@
 
 from grafana_foundation_sdk.models.dashboard import Dashboard, Panel
 
-from fleetglass.bundle.dashboards import attention, history, looks, spend
+from fleetglass.bundle.dashboards import attention, looks
 from fleetglass.bundle.dashboards.attention import REPORTED_LATELY, added_up
 from fleetglass.bundle.dashboards.links import SAME_RANGE, cell, link
 from fleetglass.bundle.dashboards.page import Since, band, page
 from fleetglass.bundle.dashboards.panels import bars, stat
 from fleetglass.bundle.dashboards.queries import STEP, or_zero, series, total
 from fleetglass.bundle.dashboards.tables import Column, promql, table
-from fleetglass.fleet.live import AgentState
-from fleetglass.records.runs import Outcome
-from fleetglass.signals import catalogue as m
+from fleetglass.core.alerts import metrics as alert_metrics
+from fleetglass.core.signals import exporter_metrics
+from fleetglass.features.coding.dashboards import spend
+from fleetglass.features.coding.metrics import cost as cost_metrics
+from fleetglass.features.coding.rules.live import AgentState
+from fleetglass.features.jobs.dashboards import history
+from fleetglass.features.jobs.metrics import runs as m
+from fleetglass.features.jobs.records.runs import Outcome
 
 BY = "instance"
 STATUS = looks.look("none", words={"1": ("reporting", looks.GOOD), "0": ("silent", looks.WATCH)})
@@ -53,13 +58,13 @@ def _now() -> Panel:
     def gauge(title: str, expression: str, shown: looks.Look) -> Column:
         return Column(title, promql(expression), shown)
 
-    reporting = f"group by ({BY}) ({series(m.BUILD_INFO)})"
+    reporting = f"group by ({BY}) ({series(exporter_metrics.BUILD_INFO)})"
     return table(
         "Machines now",
         "Each machine that reported within the last day, most alerts first.",
         _machine("Overview"),
         gauge("Exporter", f"{reporting} or 0 * group by ({BY}) ({REPORTED_LATELY})", STATUS),
-        gauge("Open alerts", added_up(series(m.ALERTS_OPEN), BY), looks.WARNINGS),
+        gauge("Open alerts", added_up(series(alert_metrics.ALERTS_OPEN), BY), looks.WARNINGS),
         gauge("Need you", attention.agents_in(AgentState.NEEDS_YOU, BY), looks.WAITING),
         gauge("Working", attention.working(BY), looks.IN_PROGRESS),
         gauge("Agents", added_up(series(m.AGENT_INFO), BY), looks.COUNT),
@@ -75,7 +80,7 @@ def _spend() -> Panel:
         "Spend by machine",
         f"Spend in this range. {spend.ESTIMATE}",
         _machine("Cost", SAME_RANGE),
-        Column("Spend", promql(total(m.COST_AMOUNT, by=BY)), looks.SPEND_BAR, bar=True),
+        Column("Spend", promql(total(cost_metrics.COST_AMOUNT, by=BY)), looks.SPEND_BAR, bar=True),
         sort="Spend",
         descending=True,
         empty=spend.NO_SPEND,

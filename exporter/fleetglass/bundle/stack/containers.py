@@ -4,10 +4,10 @@ import secrets
 import socket
 from typing import NamedTuple
 
-from fleetglass.actions.docker import Engine
 from fleetglass.bundle.compose import LEDGER_LABEL
-from fleetglass.errors import Problem
-from fleetglass.settings import Settings
+from fleetglass.bundle.stack.docker import Engine
+from fleetglass.core.errors import Problem
+from fleetglass.core.settings import Settings
 
 PROJECT_LABEL = "com.docker.compose.project"
 OWNER_LABEL = "fleetglass.stack"

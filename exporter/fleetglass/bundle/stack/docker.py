@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from fleetglass.errors import Problem, Unavailable
+from fleetglass.core.errors import Problem, Unavailable
 
 DOCKER, PODMAN = "docker", "podman"
 # Docker Desktop can accept a connection and never answer it while its machine starts.

@@ -9,20 +9,20 @@ from typing import NamedTuple
 
 import msgspec
 
-from fleetglass.actions import containers, docker
-from fleetglass.actions.docker import Engine
-from fleetglass.actions.private_files import PRIVATE, write_whole
 from fleetglass.bundle import alerting, compose, gateway, grafana, lint, tree
 from fleetglass.bundle.service import as_yaml
-from fleetglass.delivery.destinations import (
+from fleetglass.bundle.stack import containers, docker
+from fleetglass.bundle.stack.docker import Engine
+from fleetglass.core.delivery.destinations import (
     RunningStack,
     gateway_secret_file,
     running_stack,
     running_stack_file,
 )
-from fleetglass.delivery.endpoint import Endpoint, read_secret
-from fleetglass.errors import Unavailable
-from fleetglass.settings import Settings, private_folder
+from fleetglass.core.delivery.endpoint import Endpoint, read_secret
+from fleetglass.core.errors import Unavailable
+from fleetglass.core.files.private_files import PRIVATE, write_whole
+from fleetglass.core.settings import Settings, private_folder
 
 SECRET_BYTES = 18
 ENGINE_FILE = "engine"

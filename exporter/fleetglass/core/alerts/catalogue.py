@@ -1,29 +1,35 @@
 """The one list of alerts. Each module declares its kinds, and `check` finds those that hold."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from types import ModuleType
 
-from fleetglass.fleet.alerts import agents, budgets, exporter, forge, garden, spend, work
-from fleetglass.fleet.alerts.kind import DECLARED
-from fleetglass.fleet.view import View
-from fleetglass.records.alerts import Alert, Severity
+from fleetglass.core.alerts import exporter
+from fleetglass.core.alerts.kind import AlertKind
+from fleetglass.core.ledger.view import View
+from fleetglass.core.records.alerts import Alert, Severity
+from fleetglass.features import modules
 
-KINDS = {kind.name: kind for kind in DECLARED}
+
+def _kinds_in(module: ModuleType) -> Iterator[AlertKind]:
+    for value in vars(module).values():
+        found = value.values() if isinstance(value, dict) else [value]
+        yield from (kind for kind in found if isinstance(kind, AlertKind))
+
+
+# In the order of their files' names.
+_MODULES = sorted(
+    (module for module in (exporter, *modules("alerts")) if hasattr(module, "check")),
+    key=lambda module: module.__name__.rpartition(".")[2],
+)
+# Between equal alerts on one subject, the earlier kind wins.
+KINDS = {kind.name: kind for module in _MODULES for kind in _kinds_in(module)}
 
 _SEVERITIES = list(Severity)
 _ORDER = list(KINDS)
 
 
 def current(view: View) -> list[Alert]:
-    checks = (
-        agents.check,
-        work.check,
-        garden.check,
-        forge.check,
-        spend.check,
-        budgets.check,
-        exporter.check,
-    )
-    return ranked(alert for check in checks for alert in check(view))
+    return ranked(alert for module in _MODULES for alert in module.check(view))
 
 
 def ranked(alerts: Iterable[Alert]) -> list[Alert]:

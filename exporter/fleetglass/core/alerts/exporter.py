@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from fleetglass.fleet.alerts.kind import AlertKind
-from fleetglass.fleet.view import View
-from fleetglass.records.alerts import Alert, Severity
-from fleetglass.records.clock import HOUR, MINUTE
+from fleetglass.core.alerts.kind import AlertKind
+from fleetglass.core.ledger.view import View
+from fleetglass.core.records.alerts import Alert, Severity
+from fleetglass.core.records.clock import HOUR, MINUTE
 
 # A refusal is over as soon as it happens, so its alert stands for a fixed time.
 REFUSAL_STANDS = HOUR

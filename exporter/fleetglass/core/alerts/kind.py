@@ -2,11 +2,8 @@
 
 from dataclasses import dataclass
 
-from fleetglass.records.alerts import Alert, Severity
-from fleetglass.records.clock import Millis
-
-# Every kind declared so far, in order. Between equal alerts on one subject, the earlier wins.
-DECLARED: list["AlertKind"] = []
+from fleetglass.core.records.alerts import Alert, Severity
+from fleetglass.core.records.clock import Millis
 
 
 @dataclass(frozen=True)
@@ -19,9 +16,6 @@ class AlertKind:
     next_step: str
     # The dashboard that shows its cause, by the end of its uid.
     dashboard: str
-
-    def __post_init__(self) -> None:
-        DECLARED.append(self)
 
     def __call__(
         self,

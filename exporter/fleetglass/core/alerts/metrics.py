@@ -1,6 +1,6 @@
 """Alerts."""
 
-from fleetglass.signals.metric import gauge
+from fleetglass.core.signals.metric import gauge
 
 _ALERT = ("alert", "severity", "subject", "id", "place")
 

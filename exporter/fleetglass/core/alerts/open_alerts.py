@@ -2,16 +2,16 @@
 
 import msgspec
 
-from fleetglass.fleet import alerts
-from fleetglass.fleet.view import View
-from fleetglass.ledger.deliveries import Signal
-from fleetglass.ledger.ledger import Ledger
-from fleetglass.ledger.shelf import Shelf
-from fleetglass.records.alerts import Alert, AlertEvent
-from fleetglass.records.base import identity
-from fleetglass.records.clock import DAY, MINUTE, Millis
-from fleetglass.records.content import withhold
-from fleetglass.records.kinds import Change
+from fleetglass.core.alerts import catalogue as alerts
+from fleetglass.core.ledger.deliveries import Signal
+from fleetglass.core.ledger.ledger import Ledger
+from fleetglass.core.ledger.store import Store
+from fleetglass.core.ledger.view import View
+from fleetglass.core.privacy.content import withhold
+from fleetglass.core.records.alerts import Alert, AlertEvent
+from fleetglass.core.records.base import identity
+from fleetglass.core.records.clock import DAY, MINUTE, Millis
+from fleetglass.core.records.kinds import Change
 
 # A cleared alert is shown as 0 for this long, and beyond that until every push has carried it:
 # rules read an alert's last value, so one whose 0 never arrived would stay open.
@@ -27,8 +27,8 @@ class Entry(msgspec.Struct, frozen=True):
     cleared: Millis = 0
 
 
-def entries(ledger: Ledger) -> Shelf[Entry]:
-    return ledger.shelf("alerts", Entry)
+def entries(ledger: Ledger) -> Store[Entry]:
+    return ledger.store("alerts", Entry)
 
 
 def update(view: View) -> None:

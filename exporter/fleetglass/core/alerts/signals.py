@@ -3,14 +3,15 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from fleetglass.fleet.alerts import KINDS, book
-from fleetglass.fleet.view import View
-from fleetglass.records import alerts
-from fleetglass.records.alerts import AlertEvent
-from fleetglass.records.clock import SECOND, Millis
-from fleetglass.signals import catalogue
-from fleetglass.signals.metric import Sample
-from fleetglass.signals.shapes import Entry, Severity, Translation
+from fleetglass.core.alerts import metrics
+from fleetglass.core.alerts import open_alerts as book
+from fleetglass.core.alerts.catalogue import KINDS
+from fleetglass.core.ledger.view import View
+from fleetglass.core.records import alerts
+from fleetglass.core.records.alerts import AlertEvent
+from fleetglass.core.records.clock import SECOND, Millis
+from fleetglass.core.signals.metric import Sample
+from fleetglass.core.signals.shapes import Entry, Severity, Translation
 
 _LEVELS = {
     alerts.Severity.CRITICAL: Severity.ERROR,
@@ -25,13 +26,13 @@ def samples(view: View) -> Iterator[Sample]:
     for entry in sorted(book.entries(view.ledger).values(), key=lambda entry: entry.cleared):
         alert = entry.alert
         labels = alert.kind, alert.severity, alert.subject, alert.id, alert.place
-        yield catalogue.ALERT, labels, not entry.cleared
+        yield metrics.ALERT, labels, not entry.cleared
         if not entry.cleared:
             counts[alert.severity] += 1
             since = alert.since or entry.opened
-            yield catalogue.ALERT_SINCE, (*labels, alert.detail), since / SECOND
+            yield metrics.ALERT_SINCE, (*labels, alert.detail), since / SECOND
     for severity in alerts.Severity:
-        yield catalogue.ALERTS_OPEN, (severity,), counts[severity]
+        yield metrics.ALERTS_OPEN, (severity,), counts[severity]
 
 
 def event_entry(event: AlertEvent, moment: Millis) -> Entry:

@@ -8,10 +8,10 @@ from array import array
 from bisect import bisect_left
 from collections.abc import Iterable
 
-from fleetglass.delivery.sent_log import Batch
-from fleetglass.ledger.outbox import FOREVER, Amount, Period
-from fleetglass.records.clock import Millis
-from fleetglass.records.kinds import Change
+from fleetglass.core.delivery.sent_log import Batch
+from fleetglass.core.ledger.outbox import FOREVER, Amount, Period
+from fleetglass.core.records.clock import Millis
+from fleetglass.core.records.kinds import Change
 
 Entry = Amount | Change
 

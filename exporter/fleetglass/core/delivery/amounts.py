@@ -5,17 +5,17 @@ from collections.abc import Sequence
 
 import msgspec
 
-from fleetglass.delivery.destinations import Route
-from fleetglass.delivery.journal import Journal
-from fleetglass.delivery.receipt import Receipt, Verdict
-from fleetglass.delivery.sender import Parcel, Sender
-from fleetglass.delivery.window import OUT_OF_ORDER, TOO_OLD, ProbeFailed, Window, says
-from fleetglass.delivery.writer import writer_for
-from fleetglass.ledger.deliveries import Lane
-from fleetglass.ledger.ledger import Ledger
-from fleetglass.ledger.outbox import PAGE_ENTRIES, Amount, Place
-from fleetglass.ledger.shelf import Shelf
-from fleetglass.records.clock import SECOND, Millis
+from fleetglass.core.delivery.destinations import Route
+from fleetglass.core.delivery.journal import Journal
+from fleetglass.core.delivery.receipt import Receipt, Verdict
+from fleetglass.core.delivery.sender import Parcel, Sender
+from fleetglass.core.delivery.window import OUT_OF_ORDER, TOO_OLD, ProbeFailed, Window, says
+from fleetglass.core.delivery.writer import writer_for
+from fleetglass.core.ledger.deliveries import Lane
+from fleetglass.core.ledger.ledger import Ledger
+from fleetglass.core.ledger.outbox import PAGE_ENTRIES, Amount, Place
+from fleetglass.core.ledger.store import Store
+from fleetglass.core.records.clock import SECOND, Millis
 
 WIDEN = "Set its out_of_order_time_window to 100d"
 NO_WINDOW = (
@@ -61,7 +61,7 @@ class AmountSender(Sender):
         self._window = Window(self._writer)
         self._journal = journal
         self._identity = route.identity
-        self._stamps: Shelf[Stamps] = ledger.shelf("stamps", Stamps)
+        self._stamps: Store[Stamps] = ledger.store("stamps", Stamps)
 
     def empty_request(self) -> bytes:
         return self._writer.encode({})

@@ -4,16 +4,16 @@ from bisect import bisect_left
 from collections import defaultdict
 from typing import Any
 
-from fleetglass.delivery.destinations import Route
-from fleetglass.delivery.errand import BUSY, Errand, Rest, reason
-from fleetglass.delivery.pace import Pace
-from fleetglass.delivery.receipt import Receipt, Verdict
-from fleetglass.delivery.resend_guard import ResendGuard
-from fleetglass.delivery.sender import Parcel, Sender
-from fleetglass.ledger.deliveries import Held, Lane
-from fleetglass.ledger.ledger import Ledger
-from fleetglass.ledger.outbox import PAGE_ENTRIES, Period, Place
-from fleetglass.records.clock import RETENTION, Millis
+from fleetglass.core.delivery.destinations import Route
+from fleetglass.core.delivery.errand import BUSY, Errand, Rest, reason
+from fleetglass.core.delivery.pace import Pace
+from fleetglass.core.delivery.receipt import Receipt, Verdict
+from fleetglass.core.delivery.resend_guard import ResendGuard
+from fleetglass.core.delivery.sender import Parcel, Sender
+from fleetglass.core.ledger.deliveries import Held, Lane
+from fleetglass.core.ledger.ledger import Ledger
+from fleetglass.core.ledger.outbox import PAGE_ENTRIES, Period, Place
+from fleetglass.core.records.clock import RETENTION, Millis
 
 MAX_ENTRIES = PAGE_ENTRIES
 # With more entries than this set aside, it is the backend that is broken, and we wait.

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import msgspec
 
-from fleetglass.delivery.endpoint import Endpoint, basic
-from fleetglass.delivery.otel_environment import otlp_endpoint
-from fleetglass.errors import Problem
-from fleetglass.ledger.deliveries import Signal
-from fleetglass.records.content import Level
-from fleetglass.settings import Settings
-from fleetglass.signals.labels import checked
+from fleetglass.core.delivery.endpoint import Endpoint, basic
+from fleetglass.core.delivery.otel_environment import otlp_endpoint
+from fleetglass.core.errors import Problem
+from fleetglass.core.ledger.deliveries import Signal
+from fleetglass.core.privacy.content import Level
+from fleetglass.core.settings import Settings
+from fleetglass.core.signals.labels import checked
 
 STACK, OTLP, REMOTE_WRITE = "stack", "otlp", "remote_write"
 

@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from fleetglass.delivery.destinations import Route
-from fleetglass.delivery.pace import Pace
-from fleetglass.delivery.receipt import Receipt
-from fleetglass.errors import explain, printable
-from fleetglass.ledger.deliveries import Delivery
-from fleetglass.ledger.ledger import Ledger
-from fleetglass.records.clock import Millis, wall_clock
-from fleetglass.signals.redaction import MASK, redact
+from fleetglass.core.delivery.destinations import Route
+from fleetglass.core.delivery.pace import Pace
+from fleetglass.core.delivery.receipt import Receipt
+from fleetglass.core.errors import explain, printable
+from fleetglass.core.ledger.deliveries import Delivery
+from fleetglass.core.ledger.ledger import Ledger
+from fleetglass.core.privacy.redaction import MASK, redact
+from fleetglass.core.records.clock import Millis, wall_clock
 
 MAX_MESSAGE_CHARS = 300
 

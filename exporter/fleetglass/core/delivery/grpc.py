@@ -8,8 +8,8 @@ from google.rpc.error_details_pb2 import RetryInfo  # type: ignore[import-untype
 from google.rpc.status_pb2 import Status  # type: ignore[import-untyped]
 
 from fleetglass import __version__
-from fleetglass.delivery.endpoint import Endpoint
-from fleetglass.delivery.receipt import Receipt, Verdict
+from fleetglass.core.delivery.endpoint import Endpoint
+from fleetglass.core.delivery.receipt import Receipt, Verdict
 
 _COMPRESSION = {"gzip": grpc.Compression.Gzip, "deflate": grpc.Compression.Deflate}
 _VERDICTS = {

@@ -14,9 +14,9 @@ from google.protobuf.message import DecodeError
 from google.rpc.status_pb2 import Status  # type: ignore[import-untyped]
 
 from fleetglass import __version__
-from fleetglass.delivery.endpoint import Endpoint
-from fleetglass.delivery.receipt import Receipt, Verdict
-from fleetglass.errors import Problem, explain
+from fleetglass.core.delivery.endpoint import Endpoint
+from fleetglass.core.delivery.receipt import Receipt, Verdict
+from fleetglass.core.errors import Problem, explain
 
 # Enough for Loki to list every entry of a request as refused.
 MAX_ANSWER_BYTES = 2 << 20

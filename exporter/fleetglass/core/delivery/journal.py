@@ -1,21 +1,21 @@
 """Amounts are fixed here, once, before any destination sees them."""
 
-from fleetglass.ledger.ledger import Ledger
-from fleetglass.ledger.outbox import ALL_RECORDS, Amount, Period, Stream
-from fleetglass.ledger.shelf import Shelf
-from fleetglass.records.clock import RETENTION, Millis
-from fleetglass.signals import translate
-from fleetglass.signals.catalogue import METRICS
-from fleetglass.signals.metric import Series
-from fleetglass.signals.series_cap import SeriesCap
+from fleetglass.core.ledger.ledger import Ledger
+from fleetglass.core.ledger.outbox import ALL_RECORDS, Amount, Period, Stream
+from fleetglass.core.ledger.store import Store
+from fleetglass.core.records.clock import RETENTION, Millis
+from fleetglass.core.signals import translate
+from fleetglass.core.signals.catalogue import METRICS
+from fleetglass.core.signals.metric import Series
+from fleetglass.core.signals.series_cap import SeriesCap
 
 
 class Journal:
     def __init__(self, ledger: Ledger, series_cap: int) -> None:
         self._ledger = ledger
         self._series_cap = series_cap
-        self._place: Shelf[int] = ledger.shelf("journal", int)
-        self._series: Shelf[tuple[str, tuple[str, ...]]] = ledger.shelf(
+        self._place: Store[int] = ledger.store("journal", int)
+        self._series: Store[tuple[str, tuple[str, ...]]] = ledger.store(
             "series", tuple[str, tuple[str, ...]]
         )
         self._recall()

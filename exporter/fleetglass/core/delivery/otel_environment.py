@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from urllib.parse import unquote
 
-from fleetglass.delivery.endpoint import Endpoint
-from fleetglass.errors import Problem
+from fleetglass.core.delivery.endpoint import Endpoint
+from fleetglass.core.errors import Problem
 
 PREFIX = "OTEL_EXPORTER_OTLP"
 

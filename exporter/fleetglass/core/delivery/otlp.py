@@ -8,17 +8,17 @@ from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsSer
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 from opentelemetry.proto.resource.v1.resource_pb2 import Resource
 
-from fleetglass.delivery import otlp_messages
-from fleetglass.delivery.destinations import Route
-from fleetglass.delivery.otlp_transport import otlp_transport, with_partial_success
-from fleetglass.delivery.receipt import Receipt, Verdict
-from fleetglass.delivery.sender import MAX_REQUEST_BYTES, Parcel, Sender
-from fleetglass.errors import explain
-from fleetglass.ledger.deliveries import Signal
-from fleetglass.records.clock import Millis
-from fleetglass.records.content import Level
-from fleetglass.records.kinds import Change
-from fleetglass.signals import translate
+from fleetglass.core.delivery import otlp_messages
+from fleetglass.core.delivery.destinations import Route
+from fleetglass.core.delivery.otlp_transport import otlp_transport, with_partial_success
+from fleetglass.core.delivery.receipt import Receipt, Verdict
+from fleetglass.core.delivery.sender import MAX_REQUEST_BYTES, Parcel, Sender
+from fleetglass.core.errors import explain
+from fleetglass.core.ledger.deliveries import Signal
+from fleetglass.core.privacy.content import Level
+from fleetglass.core.records.clock import Millis
+from fleetglass.core.records.kinds import Change
+from fleetglass.core.signals import translate
 
 
 class _Service(NamedTuple):

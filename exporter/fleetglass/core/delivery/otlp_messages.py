@@ -13,8 +13,8 @@ from opentelemetry.proto.trace.v1 import trace_pb2
 from opentelemetry.sdk import resources
 
 from fleetglass import __version__
-from fleetglass.signals.lengths import MAX_BODY_BYTES, cut
-from fleetglass.signals.shapes import Attributes, Entry, Span
+from fleetglass.core.signals.lengths import MAX_BODY_BYTES, cut
+from fleetglass.core.signals.shapes import Attributes, Entry, Span
 
 _SCOPE = InstrumentationScope(name="fleetglass", version=__version__)
 _FIELDS = {str: "string_value", int: "int_value", float: "double_value", bool: "bool_value"}

@@ -5,12 +5,12 @@ import math
 from opentelemetry.proto.collector.metrics.v1 import metrics_service_pb2 as service
 from opentelemetry.proto.metrics.v1 import metrics_pb2
 
-from fleetglass.delivery.destinations import Route
-from fleetglass.delivery.otlp_transport import otlp_transport, with_partial_success
-from fleetglass.delivery.receipt import Receipt
-from fleetglass.delivery.writer import Points, Writer
-from fleetglass.signals.labels import JOB
-from fleetglass.signals.metric import Kind, Metric
+from fleetglass.core.delivery.destinations import Route
+from fleetglass.core.delivery.otlp_transport import otlp_transport, with_partial_success
+from fleetglass.core.delivery.receipt import Receipt
+from fleetglass.core.delivery.writer import Points, Writer
+from fleetglass.core.signals.labels import JOB
+from fleetglass.core.signals.metric import Kind, Metric
 
 _SERVICE = "opentelemetry.proto.collector.metrics.v1.MetricsService"
 

@@ -6,10 +6,10 @@ from typing import Any
 
 from google.protobuf.message import DecodeError
 
-from fleetglass.delivery.endpoint import Endpoint
-from fleetglass.delivery.http import HttpTransport
-from fleetglass.delivery.receipt import Receipt
-from fleetglass.delivery.sender import Transport
+from fleetglass.core.delivery.endpoint import Endpoint
+from fleetglass.core.delivery.http import HttpTransport
+from fleetglass.core.delivery.receipt import Receipt
+from fleetglass.core.delivery.sender import Transport
 
 
 def otlp_transport(endpoint: Endpoint, service: str) -> Transport:
@@ -17,7 +17,7 @@ def otlp_transport(endpoint: Endpoint, service: str) -> Transport:
         return HttpTransport(endpoint)
     # gRPC would log every failed handshake, which we report once ourselves.
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
-    from fleetglass.delivery.grpc import GrpcTransport
+    from fleetglass.core.delivery.grpc import GrpcTransport
 
     return GrpcTransport(endpoint, service)
 

@@ -6,11 +6,11 @@ from typing import Any
 import cramjam
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 
-from fleetglass.delivery.destinations import Route
-from fleetglass.delivery.http import HttpTransport
-from fleetglass.delivery.writer import Points, Writer
-from fleetglass.signals.labels import JOB
-from fleetglass.signals.metric import Series
+from fleetglass.core.delivery.destinations import Route
+from fleetglass.core.delivery.http import HttpTransport
+from fleetglass.core.delivery.writer import Points, Writer
+from fleetglass.core.signals.labels import JOB
+from fleetglass.core.signals.metric import Series
 
 # Fields in the order of their numbers. A type that names a message is a list of them.
 _SCHEMA = {

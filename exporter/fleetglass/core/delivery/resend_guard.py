@@ -6,15 +6,15 @@ from itertools import chain
 
 from msgspec.structs import replace
 
-from fleetglass.delivery.already_sent import AlreadySent, Entry, goes_out, summary, time_of
-from fleetglass.delivery.destinations import Route
-from fleetglass.delivery.sent_log import Batch, SentLog
-from fleetglass.ledger.deliveries import Delivery, Takeover
-from fleetglass.ledger.ledger import Ledger
-from fleetglass.ledger.outbox import Amount, Period, Place, Stream
-from fleetglass.records.base import identity
-from fleetglass.records.clock import SECOND, Millis
-from fleetglass.settings import Settings
+from fleetglass.core.delivery.already_sent import AlreadySent, Entry, goes_out, summary, time_of
+from fleetglass.core.delivery.destinations import Route
+from fleetglass.core.delivery.sent_log import Batch, SentLog
+from fleetglass.core.ledger.deliveries import Delivery, Takeover
+from fleetglass.core.ledger.ledger import Ledger
+from fleetglass.core.ledger.outbox import Amount, Period, Place, Stream
+from fleetglass.core.records.base import identity
+from fleetglass.core.records.clock import SECOND, Millis
+from fleetglass.core.settings import Settings
 
 Page = list[tuple[Place, Entry]]
 

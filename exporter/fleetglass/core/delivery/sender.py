@@ -4,10 +4,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
 
-from fleetglass.delivery.receipt import Receipt, Verdict
-from fleetglass.ledger.deliveries import Lane
-from fleetglass.ledger.outbox import Place
-from fleetglass.records.clock import Millis
+from fleetglass.core.delivery.receipt import Receipt, Verdict
+from fleetglass.core.ledger.deliveries import Lane
+from fleetglass.core.ledger.outbox import Place
+from fleetglass.core.records.clock import Millis
 
 # Below the 4 MiB that gRPC servers and Loki take by default.
 MAX_REQUEST_BYTES = 3 << 20

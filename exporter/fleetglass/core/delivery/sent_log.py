@@ -10,13 +10,13 @@ from typing import Any
 
 import msgspec
 
-from fleetglass.delivery.destinations import Route
-from fleetglass.ledger import machine_name
-from fleetglass.ledger.ledger import Ledger
-from fleetglass.ledger.outbox import Period
-from fleetglass.records.base import identity
-from fleetglass.records.clock import RETENTION, SECOND, Millis
-from fleetglass.settings import private_folder
+from fleetglass.core.delivery.destinations import Route
+from fleetglass.core.ledger import machine_name
+from fleetglass.core.ledger.ledger import Ledger
+from fleetglass.core.ledger.outbox import Period
+from fleetglass.core.records.base import identity
+from fleetglass.core.records.clock import RETENTION, SECOND, Millis
+from fleetglass.core.settings import private_folder
 
 FILE = "sent.db"
 BATCHES_AT_ONCE = 500

@@ -2,16 +2,16 @@
 
 from collections.abc import Mapping
 
-from fleetglass.delivery.destinations import Route
-from fleetglass.delivery.errand import BUSY, Errand, Rest, reason
-from fleetglass.delivery.receipt import Receipt, Verdict
-from fleetglass.delivery.writer import STALE, writer_for
-from fleetglass.ledger.ledger import Ledger
-from fleetglass.records.clock import MINUTE, SECOND, Millis, wall_clock
-from fleetglass.signals import catalogue
-from fleetglass.signals.labels import is_copied, label_pairs
-from fleetglass.signals.metric import Kind, Series
-from fleetglass.signals.state import State
+from fleetglass.core.delivery.destinations import Route
+from fleetglass.core.delivery.errand import BUSY, Errand, Rest, reason
+from fleetglass.core.delivery.receipt import Receipt, Verdict
+from fleetglass.core.delivery.writer import STALE, writer_for
+from fleetglass.core.ledger.ledger import Ledger
+from fleetglass.core.records.clock import MINUTE, SECOND, Millis, wall_clock
+from fleetglass.core.signals import exporter_metrics as metrics
+from fleetglass.core.signals.labels import is_copied, label_pairs
+from fleetglass.core.signals.metric import Kind, Series
+from fleetglass.core.signals.state import State
 
 INTERVAL = 15 * SECOND
 MAX_SERIES = 5000
@@ -21,10 +21,10 @@ SHUNNED_FOR = 5 * MINUTE
 FRESHNESS = MINUTE
 # These change with every push or reading, so pushing each change would never end.
 _RESTLESS = {
-    catalogue.DELIVERY_SUCCEEDED,
-    catalogue.DELIVERY_FAILURES,
-    catalogue.DELIVERY_REFUSED,
-    catalogue.SOURCE_READ,
+    metrics.DELIVERY_SUCCEEDED,
+    metrics.DELIVERY_FAILURES,
+    metrics.DELIVERY_REFUSED,
+    metrics.SOURCE_READ,
 }
 
 
@@ -119,7 +119,7 @@ class StatePush(Errand):
 
     def _judge(self, series: Series, receipt: Receipt, now: Millis) -> None:
         """Blame a lone series only if the backend takes another."""
-        probe = self._writer.write({(catalogue.PROBE, ()): [(self._stamp, 1)]})
+        probe = self._writer.write({(metrics.PROBE, ()): [(self._stamp, 1)]})
         if probe.verdict is not Verdict.TAKEN:
             self.failed(receipt, self.pace)
             return

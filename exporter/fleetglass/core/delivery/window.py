@@ -4,11 +4,11 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterable
 
-from fleetglass.delivery.receipt import Receipt, Verdict
-from fleetglass.delivery.writer import Writer
-from fleetglass.ledger.outbox import FOREVER
-from fleetglass.records.clock import MINUTE, SECOND, Millis
-from fleetglass.signals import catalogue
+from fleetglass.core.delivery.receipt import Receipt, Verdict
+from fleetglass.core.delivery.writer import Writer
+from fleetglass.core.ledger.outbox import FOREVER
+from fleetglass.core.records.clock import MINUTE, SECOND, Millis
+from fleetglass.core.signals import exporter_metrics as metrics
 
 # How long an answer stands, and so how soon a changed window is noticed.
 MEMORY = MINUTE
@@ -59,7 +59,7 @@ class Window:
         return [*ordered, FOREVER][late]
 
     def _probe(self, at: Millis) -> bool:
-        receipt = self._writer.write({(catalogue.PROBE, ()): [(at, 1)]})
+        receipt = self._writer.write({(metrics.PROBE, ()): [(at, 1)]})
         if says(receipt, TOO_OLD, OUT_OF_ORDER):
             return False
         if receipt.verdict is not Verdict.TAKEN:

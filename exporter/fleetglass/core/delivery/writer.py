@@ -4,12 +4,12 @@ import struct
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 
-from fleetglass.delivery.destinations import OTLP, Route
-from fleetglass.delivery.receipt import Receipt, Verdict
-from fleetglass.delivery.sender import Transport
-from fleetglass.records.clock import Millis
-from fleetglass.signals.labels import label_pairs
-from fleetglass.signals.metric import Series
+from fleetglass.core.delivery.destinations import OTLP, Route
+from fleetglass.core.delivery.receipt import Receipt, Verdict
+from fleetglass.core.delivery.sender import Transport
+from fleetglass.core.records.clock import Millis
+from fleetglass.core.signals.labels import label_pairs
+from fleetglass.core.signals.metric import Series
 
 Points = Mapping[Series, Sequence[tuple[Millis, float]]]
 
@@ -44,7 +44,7 @@ class Writer(ABC):
 
 
 def writer_for(route: Route, machine: str) -> Writer:
-    from fleetglass.delivery.otlp_metrics import OtlpMetrics
-    from fleetglass.delivery.remote_write import RemoteWrite
+    from fleetglass.core.delivery.otlp_metrics import OtlpMetrics
+    from fleetglass.core.delivery.remote_write import RemoteWrite
 
     return (OtlpMetrics if route.destination == OTLP else RemoteWrite)(route, machine)

@@ -8,8 +8,8 @@ from typing import Any
 
 import msgspec
 
-from fleetglass.errors import explain
-from fleetglass.records.flaws import Flaw
+from fleetglass.core.errors import explain
+from fleetglass.core.records.flaws import Flaw
 
 # A hundred times the largest real spec or schedule.
 MAX_DOCUMENT_BYTES = 8 << 20

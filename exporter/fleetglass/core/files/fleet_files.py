@@ -10,9 +10,9 @@ from stat import S_IMODE
 from threading import Lock
 from typing import NamedTuple
 
-from fleetglass.actions.private_files import drafted, write_new
-from fleetglass.errors import Conflict, Invalid, NotFound, Unavailable
-from fleetglass.sources.documents import MAX_DOCUMENT_BYTES
+from fleetglass.core.errors import Conflict, Invalid, NotFound, Unavailable
+from fleetglass.core.files.documents import MAX_DOCUMENT_BYTES
+from fleetglass.core.files.private_files import drafted, write_new
 
 # File systems allow 255, and some names get a stamp or a number added.
 MAX_NAME_BYTES = 220

@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from fleetglass.errors import Problem
+from fleetglass.core.errors import Problem
 
 T = TypeVar("T")
 

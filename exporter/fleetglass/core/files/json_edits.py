@@ -5,9 +5,9 @@ from typing import Any
 
 import msgspec
 
-from fleetglass.actions.fleet_files import Original
-from fleetglass.actions.nesting import MAX_NESTING, too_deep
-from fleetglass.errors import Conflict
+from fleetglass.core.errors import Conflict
+from fleetglass.core.files.fleet_files import Original
+from fleetglass.core.files.nesting import MAX_NESTING, too_deep
 
 # Values stay unparsed until they are asked for, so `1.10` and `1e400` survive.
 Fields = dict[str, Any]

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator
 from typing import Generic, NamedTuple, TypeVar
 
-from fleetglass.sources import tail
-from fleetglass.sources.documents import UNREADABLE, cause_of, in_words
+from fleetglass.core.files import tail
+from fleetglass.core.files.documents import UNREADABLE, cause_of, in_words
 
 T = TypeVar("T")
 

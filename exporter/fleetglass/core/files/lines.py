@@ -10,8 +10,8 @@ from typing import Annotated, BinaryIO, Generic, TypeVar
 
 import msgspec
 
-from fleetglass.records.clock import Millis
-from fleetglass.sources.tail import MARK_BYTES, Cursor
+from fleetglass.core.files.tail import MARK_BYTES, Cursor
+from fleetglass.core.records.clock import Millis
 
 T = TypeVar("T")
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from stat import S_ISDIR, S_ISREG
 from typing import NamedTuple
 
-from fleetglass.records.clock import Millis
-from fleetglass.sources.stamps import modified_at
+from fleetglass.core.files.stamps import modified_at
+from fleetglass.core.records.clock import Millis
 
 
 class File(NamedTuple):

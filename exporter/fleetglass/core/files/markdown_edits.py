@@ -2,9 +2,9 @@
 
 import re
 
-from fleetglass.actions.fleet_files import Original
-from fleetglass.errors import Conflict
-from fleetglass.sources.frontmatter import CLOSING, OPENING
+from fleetglass.core.errors import Conflict
+from fleetglass.core.files.fleet_files import Original
+from fleetglass.core.files.frontmatter import CLOSING, OPENING
 
 _PLAIN = re.compile(r"\w[\w.-]*")
 # What would end a section, or pass for frontmatter.

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from fleetglass.settings import private_folder
+from fleetglass.core.settings import private_folder
 
 PRIVATE = 0o600
 

@@ -11,8 +11,8 @@ from io import BufferedReader
 from pathlib import Path
 from typing import Any
 
-from fleetglass.sources.documents import files_in
-from fleetglass.sources.tail import CHUNK_BYTES, Cursor, File, continues
+from fleetglass.core.files.documents import files_in
+from fleetglass.core.files.tail import CHUNK_BYTES, Cursor, File, continues
 
 BROKEN_ARCHIVE = (OSError, EOFError, zlib.error, lzma.LZMAError)
 # Compressors keep the time of the original, some only to the second.

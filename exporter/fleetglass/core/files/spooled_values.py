@@ -3,7 +3,7 @@
 A value that the ledger cannot hold would fail its whole batch, again on every reading.
 """
 
-from fleetglass.sources.stamps import MAX_DURATION, is_instant
+from fleetglass.core.files.stamps import MAX_DURATION, is_instant
 
 TRACE_ID_BYTES, SPAN_ID_BYTES = 16, 8
 

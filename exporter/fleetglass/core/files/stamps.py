@@ -3,8 +3,8 @@
 from datetime import datetime, tzinfo
 from functools import lru_cache
 
-from fleetglass.records.base import identity
-from fleetglass.records.clock import DAY, HOUR, MINUTE, SECOND, Millis
+from fleetglass.core.records.base import identity
+from fleetglass.core.records.clock import DAY, HOUR, MINUTE, SECOND, Millis
 
 # Longer than any run, and short enough that sums of durations cannot overflow.
 MAX_DURATION = 3650 * DAY

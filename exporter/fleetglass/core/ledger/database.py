@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from fleetglass.errors import Problem
+from fleetglass.core.errors import Problem
 
 T = TypeVar("T")
 
@@ -85,7 +85,7 @@ class Database:
         self._db.execute("PRAGMA cache_size = -16000")
         self._db.execute("PRAGMA wal_autocheckpoint = 8000")
         self._db.execute("PRAGMA journal_size_limit = 4000000")
-        # Shelves hold MessagePack, which migrations edit as JSON.
+        # Stores hold MessagePack, which migrations edit as JSON.
         self._db.create_function("json_of", 1, _json_of)
         self._db.create_function("msgpack_of", 1, _msgpack_of)
         for number, script in enumerate(MIGRATIONS[version:], version + 1):

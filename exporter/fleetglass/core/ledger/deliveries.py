@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import msgspec
 
-from fleetglass.ledger.outbox import Outbox, Period, Place, Stream
-from fleetglass.records.clock import Millis
+from fleetglass.core.ledger.outbox import Outbox, Period, Place, Stream
+from fleetglass.core.records.clock import Millis
 
 _COPIED = {Stream.RECORDS: Stream.COPIED_RECORDS, Stream.AMOUNTS: Stream.COPIED_AMOUNTS}
 

@@ -1,26 +1,27 @@
 """The ledger's parts, opened together."""
 
 import secrets
-from typing import Any, Self
+from collections.abc import Callable
+from typing import Any, Self, TypeVar
 
 import msgspec
 
-from fleetglass.errors import Problem, explain
-from fleetglass.ledger import machine_name
-from fleetglass.ledger.database import Database
-from fleetglass.ledger.deliveries import Delivery, Takeover
-from fleetglass.ledger.outbox import Outbox
-from fleetglass.ledger.records import Records
-from fleetglass.ledger.runs import Runs
-from fleetglass.ledger.sessions import Sessions
-from fleetglass.ledger.shelf import Shelf
-from fleetglass.ledger.slots import Slots
-from fleetglass.ledger.totals import Sums
-from fleetglass.ledger.usage import Spending
-from fleetglass.records.clock import RETENTION, Millis
-from fleetglass.records.flaws import Flaw
-from fleetglass.records.kinds import AnyFact
-from fleetglass.settings import Settings, private_folder
+from fleetglass.core.errors import Problem, explain
+from fleetglass.core.ledger import machine_name
+from fleetglass.core.ledger.database import Database
+from fleetglass.core.ledger.deliveries import Delivery, Takeover
+from fleetglass.core.ledger.outbox import Outbox
+from fleetglass.core.ledger.records import Index, Records
+from fleetglass.core.ledger.slots import Slots
+from fleetglass.core.ledger.store import Store
+from fleetglass.core.ledger.totals import Sums
+from fleetglass.core.records.clock import RETENTION, Millis
+from fleetglass.core.records.flaws import Flaw
+from fleetglass.core.records.kinds import AnyFact
+from fleetglass.core.settings import Settings, private_folder
+from fleetglass.features import modules
+
+T = TypeVar("T")
 
 
 class Reading(msgspec.Struct, frozen=True):
@@ -42,23 +43,21 @@ class Ledger:
         except OSError as error:
             cause = explain(error)
             raise Problem(f"{cause}. Set FLEETGLASS_HOME to a folder you can write to.") from None
-        self._shelves: dict[str, Shelf[Any]] = {}
+        self._stores: dict[str, Store[Any]] = {}
+        self._parts: dict[object, Any] = {}
         self.outbox = Outbox(self.db)
         self.sums = Sums(self.db)
-        self.runs = Runs(self.db, self.outbox)
-        self.records = Records(self.db, self.outbox, self.sums, self.runs)
-        self.sessions = Sessions(self.db)
-        self.spending = Spending(self.db)
-        self.slots = Slots(self.db, self.shelf("generation", int))
-        self.readings: Shelf[Reading] = self.shelf("readings", Reading)
-        self.deliveries: Shelf[Delivery] = self.shelf("deliveries", Delivery)
-        self.takeovers: Shelf[Takeover] = self.shelf("takeovers", Takeover)
-        self.skipped: Shelf[int] = self.shelf("skipped", int)
-        # The agent that each job's runs are booked to; empty for an excluded one.
-        self.owners: Shelf[str] = self.shelf("owners", str)
-        # Every agent ever declared: removing a spec does not take an agent's runs from it.
-        self.declared: Shelf[bool] = self.shelf("declared", bool)
-        about: Shelf[str] = self.shelf("about", str)
+        indexes = (module.INDEX for module in modules("ledger") if hasattr(module, "INDEX"))
+        self._indexes: list[Index] = [self.part(index) for index in indexes]
+        self.records = Records(self.db, self.outbox, self.sums, self._indexes)
+        self.slots = Slots(self.db, self.store("generation", int))
+        self.readings: Store[Reading] = self.store("readings", Reading)
+        self.deliveries: Store[Delivery] = self.store("deliveries", Delivery)
+        self.takeovers: Store[Takeover] = self.store("takeovers", Takeover)
+        self.skipped: Store[int] = self.store("skipped", int)
+        # The steps that a migration has left for the first start. Each can be repeated.
+        self.upgrades: Store[bool] = self.store("upgrades", bool)
+        about: Store[str] = self.store("about", str)
         if not about and self.db.writable:
             # A laptop's host name changes with its network, and its series must not.
             about.put({"id": secrets.token_hex(4), "machine": machine_name.default(settings.home)})
@@ -68,17 +67,24 @@ class Ledger:
         self.default_machine = about.get("machine", "")
         self.machine = settings.machine or self.default_machine
 
-    def shelf(self, name: str, kind: Any) -> Shelf[Any]:
-        if name not in self._shelves:
-            self._shelves[name] = Shelf(self.db, name, kind)
-        return self._shelves[name]
+    def part(self, kind: Callable[[Self], T]) -> T:
+        """The one object through which a feature keeps tables of its own here."""
+        if kind not in self._parts:
+            self._parts[kind] = kind(self)
+        found: T = self._parts[kind]
+        return found
 
-    def positions(self, source: str, kind: Any = Any) -> Shelf[Any]:
+    def store(self, name: str, kind: Any) -> Store[Any]:
+        if name not in self._stores:
+            self._stores[name] = Store(self.db, name, kind)
+        return self._stores[name]
+
+    def positions(self, source: str, kind: Any = Any) -> Store[Any]:
         """The first call for a source gives the type of its positions."""
-        return self.shelf(f"positions/{source}", kind)
+        return self.store(f"positions/{source}", kind)
 
-    def facts(self, source: str) -> Shelf[AnyFact]:
-        return self.shelf(f"facts/{source}", AnyFact)
+    def facts(self, source: str) -> Store[AnyFact]:
+        return self.store(f"facts/{source}", AnyFact)
 
     def flaws(self, source: str) -> list[Flaw]:
         return self.facts(source).of_kind(Flaw)
@@ -90,7 +96,9 @@ class Ledger:
     def prune(self, now: Millis) -> None:
         """Drop old detail. Totals and identities stay, so nothing is ever counted twice."""
         with self.db.transaction():
-            for part in (self.outbox, self.runs, self.slots):
+            self.outbox.prune(now - RETENTION)
+            self.slots.prune(now - RETENTION)
+            for part in self._indexes:
                 part.prune(now - RETENTION)
 
     def __enter__(self) -> Self:

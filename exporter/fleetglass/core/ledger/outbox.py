@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 import cramjam
 import msgspec
 
-from fleetglass.ledger.database import Database, as_json
-from fleetglass.records.clock import Millis
-from fleetglass.records.kinds import Change
+from fleetglass.core.ledger.database import Database, as_json
+from fleetglass.core.records.clock import Millis
+from fleetglass.core.records.kinds import Change
 
 Place = int
 

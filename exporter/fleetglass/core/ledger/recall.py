@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import TypeVar
 
-from fleetglass.fleet.view import View
-from fleetglass.records.base import Fact
+from fleetglass.core.ledger.view import View
+from fleetglass.core.records.base import Fact
 
 T = TypeVar("T")
 

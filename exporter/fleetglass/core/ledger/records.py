@@ -7,17 +7,24 @@ of it and its own origin.
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from operator import methodcaller
+from typing import Protocol
 
 import msgspec
 
-from fleetglass.ledger.database import Database, as_json
-from fleetglass.ledger.outbox import ALL_RECORDS, FOREVER, PAGE_ENTRIES, Outbox, Period, Stream
-from fleetglass.ledger.runs import Runs
-from fleetglass.ledger.totals import Sums
-from fleetglass.records.base import identity
-from fleetglass.records.clock import Millis
-from fleetglass.records.coding import Activity
-from fleetglass.records.kinds import AnyRecord, Change
+from fleetglass.core.ledger.database import Database, as_json
+from fleetglass.core.ledger.outbox import (
+    ALL_RECORDS,
+    FOREVER,
+    PAGE_ENTRIES,
+    Outbox,
+    Period,
+    Place,
+    Stream,
+)
+from fleetglass.core.ledger.totals import Sums
+from fleetglass.core.records.base import identity
+from fleetglass.core.records.clock import Millis
+from fleetglass.core.records.kinds import AnyRecord, Change
 
 # By key; None for a record whose detail has been pruned.
 Found = dict[int, AnyRecord | None]
@@ -31,12 +38,20 @@ _ORIGIN_BITS = 16
 _ORIGIN_MASK = (1 << _ORIGIN_BITS) - 1
 
 
+class Index(Protocol):
+    """A feature's own table of some records. Its `ledger` part names the class as `INDEX`."""
+
+    def index(self, placed: Iterable[tuple[Place, Change]]) -> None: ...
+
+    def prune(self, before: Millis) -> None: ...
+
+
 class Records:
-    def __init__(self, db: Database, outbox: Outbox, sums: Sums, runs: Runs) -> None:
+    def __init__(self, db: Database, outbox: Outbox, sums: Sums, indexes: Sequence[Index]) -> None:
         self._db = db
         self._outbox = outbox
         self._sums = sums
-        self._runs = runs
+        self._indexes = indexes
 
     def find(self, keys: Iterable[int]) -> Found:
         """The known records among some keys."""
@@ -125,11 +140,11 @@ class Records:
             self._db.change("DELETE FROM unsettled WHERE due <= ?", now)
         return bool(rows)
 
-    def hasten(self, due: Millis, chosen: Callable[[Activity], bool]) -> None:
+    def hasten(self, due: Millis, chosen: Callable[[AnyRecord], bool]) -> None:
         """Wait no longer than until `due` for some of the records that are unsettled."""
         keys = [key for (key,) in self._db.rows("SELECT key FROM unsettled WHERE due > ?", due)]
         found = self.find(keys).values()
-        keys = [record.key for record in found if isinstance(record, Activity) and chosen(record)]
+        keys = [record.key for record in found if record and chosen(record)]
         self._db.change(f"UPDATE unsettled SET due = ? WHERE {_AMONG}", due, as_json(keys))
 
     def unsettled(self, by: Millis = FOREVER) -> int:
@@ -172,17 +187,17 @@ class Records:
         )
         self._note_unsettled(changes)
         self._sums.add(changes)
-        self._runs.index(zip(places, changes, strict=True))
+        for index in self._indexes:
+            index.index(zip(places, changes, strict=True))
         return changes
 
     def _note_unsettled(self, changes: list[Change]) -> None:
         settled, unsettled = [], []
         for change in changes:
-            if isinstance(change.new, Activity):
-                if change.new.settles:
-                    unsettled.append((change.new.key, change.new.settles))
-                elif change.old:
-                    settled.append((change.new.key,))
+            if due := change.new.open_until:
+                unsettled.append((change.new.key, due))
+            elif change.old and change.old.open_until:
+                settled.append((change.new.key,))
         self._db.change_each("DELETE FROM unsettled WHERE key = ?", settled)
         self._db.change_each("INSERT OR REPLACE INTO unsettled VALUES (?, ?)", unsettled)
 

@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from fleetglass.ledger.database import Database, as_json
-from fleetglass.ledger.outbox import Amount
-from fleetglass.ledger.shelf import Shelf
-from fleetglass.records.clock import SECOND, Millis
+from fleetglass.core.ledger.database import Database, as_json
+from fleetglass.core.ledger.outbox import Amount
+from fleetglass.core.ledger.store import Store
+from fleetglass.core.records.clock import SECOND, Millis
 
 _AMONG = "SELECT at FROM slots WHERE series = ? AND at IN (SELECT value FROM json_each(?))"
 # The golden section of a second, which keeps any number of generations far apart.
@@ -14,7 +14,7 @@ _GENERATION_GAP = 382
 
 
 class Slots:
-    def __init__(self, db: Database, generation: Shelf[int]) -> None:
+    def __init__(self, db: Database, generation: Store[int]) -> None:
         self._db = db
         self._generation = generation
 

@@ -5,13 +5,13 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from fleetglass.ledger.database import Database
+from fleetglass.core.ledger.database import Database
 
 T = TypeVar("T")
 K = TypeVar("K")
 
 
-class Shelf(Mapping[str, T]):
+class Store(Mapping[str, T]):
     """Iterates in the order in which names were first put."""
 
     def __init__(self, db: Database, name: str, kind: Any) -> None:

@@ -6,11 +6,11 @@ from operator import add, itemgetter, neg
 
 import msgspec
 
-from fleetglass.ledger.database import Database, as_json
-from fleetglass.ledger.shelf import Shelf
-from fleetglass.records.base import Totals
-from fleetglass.records.clock import MINUTE
-from fleetglass.records.kinds import Change
+from fleetglass.core.ledger.database import Database, as_json
+from fleetglass.core.ledger.store import Store
+from fleetglass.core.records.base import Totals
+from fleetglass.core.records.clock import MINUTE
+from fleetglass.core.records.kinds import Change
 
 # Every time zone's midnight falls on a quarter of an hour of UTC.
 QUARTER = 15 * MINUTE
@@ -35,13 +35,13 @@ class Counter(msgspec.Struct, array_like=True, frozen=True):
 class Sums:
     def __init__(self, db: Database) -> None:
         self._db = db
-        self._counters: dict[str, Shelf[Counter]] = {}
+        self._counters: dict[str, Store[Counter]] = {}
 
-    def counters(self, totals: Totals, by: Sequence[str] = ()) -> Shelf[Counter]:
+    def counters(self, totals: Totals, by: Sequence[str] = ()) -> Store[Counter]:
         """Its first set of counters, or with `by` its second."""
         name = "/".join((totals.table, *by))
         if name not in self._counters:
-            self._counters[name] = Shelf(self._db, name, Counter)
+            self._counters[name] = Store(self._db, name, Counter)
         return self._counters[name]
 
     def add(self, changes: Iterable[Change]) -> None:
@@ -72,7 +72,7 @@ class Sums:
 
 
 def _count(
-    shelf: Shelf[Counter], kept: Callable[[Labels], Labels], sums: dict[tuple[Labels, int], Values]
+    store: Store[Counter], kept: Callable[[Labels], Labels], sums: dict[tuple[Labels, int], Values]
 ) -> None:
     by_counter: dict[Labels, list[Values]] = defaultdict(list)
     for (labels, _), values in sums.items():
@@ -80,13 +80,13 @@ def _count(
     updates = {}
     for labels, parts in by_counter.items():
         name, step = as_json(labels), _sum(parts)
-        was = shelf.get(name) or Counter(labels, (0,) * len(step), (0,) * len(step))
+        was = store.get(name) or Counter(labels, (0,) * len(step), (0,) * len(step))
         updates[name] = Counter(
             labels,
             tuple(map(add, was.gained, (max(value, 0) for value in step))),
             tuple(map(add, was.lost, (max(-value, 0) for value in step))),
         )
-    shelf.put(updates)
+    store.put(updates)
 
 
 def _sum(rows: Sequence[Values]) -> Values:

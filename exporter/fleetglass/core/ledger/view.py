@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
-from fleetglass.ledger.ledger import Ledger
-from fleetglass.records.base import Fact
-from fleetglass.records.clock import Millis
-from fleetglass.settings import Settings
+from fleetglass.core.ledger.ledger import Ledger
+from fleetglass.core.records.base import Fact
+from fleetglass.core.records.clock import Millis
+from fleetglass.core.settings import Settings
 
 F = TypeVar("F", bound=Fact)
 T = TypeVar("T")

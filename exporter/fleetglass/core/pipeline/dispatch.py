@@ -6,18 +6,18 @@ from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
-from fleetglass.delivery.amounts import AmountSender
-from fleetglass.delivery.courier import Courier
-from fleetglass.delivery.destinations import STACK, Route
-from fleetglass.delivery.errand import Errand, Rest
-from fleetglass.delivery.journal import Journal
-from fleetglass.delivery.otlp import OtlpSender
-from fleetglass.delivery.state_push import StatePush
-from fleetglass.ledger.deliveries import Delivery, Signal
-from fleetglass.ledger.ledger import Ledger
-from fleetglass.pipeline.guards import Guards
-from fleetglass.records.clock import SECOND, Millis, wall_clock
-from fleetglass.signals.state import State
+from fleetglass.core.delivery.amounts import AmountSender
+from fleetglass.core.delivery.courier import Courier
+from fleetglass.core.delivery.destinations import STACK, Route
+from fleetglass.core.delivery.errand import Errand, Rest
+from fleetglass.core.delivery.journal import Journal
+from fleetglass.core.delivery.otlp import OtlpSender
+from fleetglass.core.delivery.state_push import StatePush
+from fleetglass.core.ledger.deliveries import Delivery, Signal
+from fleetglass.core.ledger.ledger import Ledger
+from fleetglass.core.pipeline.guards import Guards
+from fleetglass.core.records.clock import SECOND, Millis, wall_clock
+from fleetglass.core.signals.state import State
 
 log = logging.getLogger("fleetglass")
 

@@ -5,12 +5,12 @@ import time
 
 import msgspec
 
-from fleetglass.actions.private_files import write_whole
-from fleetglass.records.audit import Audit
-from fleetglass.records.base import Record, identity
-from fleetglass.records.clock import wall_clock
-from fleetglass.settings import Settings, private_folder
-from fleetglass.sources.dropped import FOLDER, SUFFIX
+from fleetglass.core.files.private_files import write_whole
+from fleetglass.core.pipeline.dropped import FOLDER, SUFFIX
+from fleetglass.core.records.audit import Audit
+from fleetglass.core.records.base import Record, identity
+from fleetglass.core.records.clock import wall_clock
+from fleetglass.core.settings import Settings, private_folder
 
 
 def drop(settings: Settings, *records: Record) -> None:

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import msgspec
 
-from fleetglass.records.clock import Millis
-from fleetglass.records.kinds import AnyRecord
-from fleetglass.sources.base import Batch, Changed, Source, Watch
-from fleetglass.sources.documents import UNREADABLE, files_in, flaw, require_fit
-from fleetglass.sources.spooled_values import require_period, require_storable
+from fleetglass.core.files.documents import UNREADABLE, files_in, flaw, require_fit
+from fleetglass.core.files.spooled_values import require_period, require_storable
+from fleetglass.core.pipeline.source import Batch, Changed, Source, Watch
+from fleetglass.core.records.clock import Millis
+from fleetglass.core.records.kinds import AnyRecord
 
 FOLDER = "records"
 SUFFIX = ".msgpack"

@@ -7,18 +7,18 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from fleetglass.delivery.destinations import Route
-from fleetglass.delivery.journal import Journal
-from fleetglass.ledger.deliveries import Signal
-from fleetglass.ledger.ledger import Ledger
-from fleetglass.pipeline.dispatch import Worker, errand_for, open_accounts
-from fleetglass.pipeline.guards import Guards
-from fleetglass.pipeline.reader import Reader
-from fleetglass.pipeline.watcher import Watcher
-from fleetglass.records.clock import HOUR, wall_clock
-from fleetglass.settings import Settings
-from fleetglass.signals.state import State
-from fleetglass.sources.transcripts.thread import RESPONSE_SETTLES
+from fleetglass.core.delivery.destinations import Route
+from fleetglass.core.delivery.journal import Journal
+from fleetglass.core.ledger.deliveries import Signal
+from fleetglass.core.ledger.ledger import Ledger
+from fleetglass.core.pipeline.dispatch import Worker, errand_for, open_accounts
+from fleetglass.core.pipeline.guards import Guards
+from fleetglass.core.pipeline.reader import Reader
+from fleetglass.core.pipeline.refresh import Refresher
+from fleetglass.core.pipeline.watcher import Watcher
+from fleetglass.core.records.base import WRITE_SETTLES
+from fleetglass.core.records.clock import HOUR, wall_clock
+from fleetglass.core.settings import Settings
 
 log = logging.getLogger("fleetglass")
 
@@ -44,7 +44,8 @@ class Exporter:
     ) -> None:
         self._ledger = ledger
         self._reader = Reader(settings, ledger)
-        self.state = State(settings, ledger)
+        self._refresher = Refresher(settings, ledger)
+        self.state = self._refresher.state
         self._journal = Journal(ledger, settings.series_cap)
         self._journalling = any(route.signal is Signal.AMOUNTS for route in routes)
         open_accounts(ledger, routes, history, wall_clock())
@@ -60,7 +61,7 @@ class Exporter:
         self._stopping = False
         self._refresh_after = 0.0
         self._pruned = 0
-        self.state.refresh(wall_clock())
+        self._refresher.refresh(wall_clock())
 
     def stop(self) -> None:
         """Safe to call from a signal handler or another thread."""
@@ -139,7 +140,7 @@ class Exporter:
 
     def _let_settle(self, on_progress: OnProgress) -> None:
         """A client's last response is held for a moment, and no later export may come for it."""
-        soon = wall_clock() + RESPONSE_SETTLES
+        soon = wall_clock() + WRITE_SETTLES
         while self._workers and self._ledger.records.unsettled(by=soon):
             time.sleep(SETTLING_SECONDS)
             self._reader.notice(None)
@@ -151,7 +152,7 @@ class Exporter:
 
     def _publish(self, caught_up: bool = True) -> None:
         began = time.monotonic()
-        if self.state.refresh(wall_clock(), caught_up):
+        if self._refresher.refresh(wall_clock(), caught_up):
             for worker in self._workers:
                 worker.wake()
             self._refresh_after = began + (time.monotonic() - began) / REFRESH_SHARE

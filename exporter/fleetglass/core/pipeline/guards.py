@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from fleetglass.delivery.destinations import Route
-from fleetglass.delivery.resend_guard import ResendGuard
-from fleetglass.delivery.sent_log import SentLog
-from fleetglass.ledger.ledger import Ledger
-from fleetglass.records.clock import Millis
-from fleetglass.settings import Settings
+from fleetglass.core.delivery.destinations import Route
+from fleetglass.core.delivery.resend_guard import ResendGuard
+from fleetglass.core.delivery.sent_log import SentLog
+from fleetglass.core.ledger.ledger import Ledger
+from fleetglass.core.records.clock import Millis
+from fleetglass.core.settings import Settings
 
 
 class Guards:

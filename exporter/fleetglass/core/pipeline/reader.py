@@ -10,16 +10,16 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from fleetglass.errors import explain, printable
-from fleetglass.ledger.ledger import Ledger, Reading
-from fleetglass.pipeline.intake import Intake
-from fleetglass.records.base import identity
-from fleetglass.records.clock import MINUTE, Millis
-from fleetglass.records.coding import Client
-from fleetglass.settings import Settings
-from fleetglass.signals.redaction import redact_name
-from fleetglass.sources.base import Batch, Memory, Source, Watch
-from fleetglass.sources.registry import SOURCES, source_class
+from fleetglass.core.errors import explain, printable
+from fleetglass.core.ledger.ledger import Ledger, Reading
+from fleetglass.core.pipeline.intake import Intake
+from fleetglass.core.pipeline.intake_rules import Arrival
+from fleetglass.core.pipeline.registry import SOURCES, source_class
+from fleetglass.core.pipeline.source import Batch, Memory, Source, Watch
+from fleetglass.core.privacy.redaction import redact_name
+from fleetglass.core.records.base import identity
+from fleetglass.core.records.clock import MINUTE, Millis
+from fleetglass.core.settings import Settings
 
 log = logging.getLogger("fleetglass")
 
@@ -70,8 +70,7 @@ class Reader:
             # What lies in a folder that has only now been named is history too.
             if positions and (reading.folders is None or turn.folders <= reading.folders):
                 turn.last_read = reading.finished
-        self._corrected = False
-        self._agents_seen = -1
+        self._started = False
         self._reported: set[str] = set()
         with ledger.db.transaction():
             for turn in self._turns.values():
@@ -101,13 +100,15 @@ class Reader:
     def step(self, now: Millis) -> bool:
         """Do one piece of work. False when there is none left."""
         self._ledger.db.require_sound()
-        if not self._corrected:
-            self._intake.correct(now)
-            self._corrected = True
-        agents = self._turns.get("agents")
-        if agents and agents.caught_up and self._agents_seen != len(self._ledger.declared):
-            self._intake.reassign()
-            self._agents_seen = len(self._ledger.declared)
+        if not self._started:
+            if self._ledger.upgrades:
+                log.info("Upgrading the ledger, which happens once.")
+            for rules in self._intake.rules:
+                rules.start(now)
+            self._started = True
+        caught_up = [name for name, turn in self._turns.items() if turn.caught_up]
+        for rules in self._intake.rules:
+            rules.before_reading(caught_up)
         for turn in self._turns.values():
             if turn.batches or turn.rescan or turn.changed:
                 self._read(turn, now)
@@ -131,7 +132,7 @@ class Reader:
                 self._read_to_the_end(turn.source.after, now)
             after = now if turn.caught_up else turn.last_read
             with self._ledger.db.transaction():
-                flaws = self._intake.commit(name, batch, after, now, self._looked(turn))
+                flaws = self._intake.commit(Arrival(name, batch, now, after, self._looked(turn)))
                 if batch.progress < 1:
                     self._note(turn, importing=True)
             for flaw in flaws:
@@ -146,10 +147,9 @@ class Reader:
             self._note(turn, error=message, errors=reading.errors + 1, importing=False)
 
     def _looked(self, turn: _Turn) -> Millis:
-        """When a client's present folders were last read to their end, if ever."""
+        """When a source's present folders were last read to their end, if ever."""
         reading = self._ledger.readings[turn.source.name]
-        is_client = turn.source.name in tuple(Client)
-        return reading.finished if is_client and turn.folders <= (reading.folders or set()) else 0
+        return reading.finished if turn.folders <= (reading.folders or set()) else 0
 
     def _read_to_the_end(self, names: Iterable[str], now: Millis) -> None:
         for name in names:

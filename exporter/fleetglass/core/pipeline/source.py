@@ -5,12 +5,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import ClassVar, Generic, NamedTuple, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
-from fleetglass.records.clock import MINUTE, Millis
-from fleetglass.records.kinds import AnyFact, AnyRecord
-from fleetglass.records.runs import Run
-from fleetglass.settings import Settings
+from fleetglass.core.records.clock import MINUTE, Millis
+from fleetglass.core.records.kinds import AnyFact, AnyRecord
+from fleetglass.core.settings import Settings
 
 P = TypeVar("P")
 
@@ -41,7 +40,7 @@ class Batch(Generic[P]):
     positions: dict[str, P | None] = field(default_factory=dict)
     facts: dict[str, AnyFact | None] = field(default_factory=dict)
     # The text that a failed run wrote. Asked for one run at a time, to bound memory.
-    output_of: Callable[[Run], str] | None = None
+    output_of: Callable[[Any], str] | None = None
     # How much of this reading is done, from 0 to 1.
     progress: float = 1.0
     # False where what is read next depends on this having been committed.

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import watchfiles
 
-from fleetglass.errors import explain
-from fleetglass.sources.base import Watch
+from fleetglass.core.errors import explain
+from fleetglass.core.pipeline.source import Watch
 
 log = logging.getLogger("fleetglass")
 

@@ -6,8 +6,8 @@ from operator import attrgetter
 
 import msgspec
 
-from fleetglass.records.content import Level, line_fields, text_fields
-from fleetglass.signals.redaction import redact, redact_name
+from fleetglass.core.privacy.content import Level, line_fields, text_fields
+from fleetglass.core.privacy.redaction import redact, redact_name
 
 LINE_CHARS = 200
 # So much of a line is redacted before it is cut: enough to recognise a secret that the cut splits.

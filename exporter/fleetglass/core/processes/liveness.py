@@ -1,6 +1,6 @@
 """Whether the process that left a PID somewhere still lives."""
 
-from fleetglass.records.clock import MINUTE, SECOND, Millis
+from fleetglass.core.records.clock import MINUTE, SECOND, Millis
 
 # A process's start is worked out from the boot time, which drifts as the clock is corrected.
 START_TOLERANCE = MINUTE

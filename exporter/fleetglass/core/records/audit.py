@@ -1,7 +1,7 @@
 """Who changed what."""
 
-from fleetglass.records.base import Record
-from fleetglass.records.content import Line, Name
+from fleetglass.core.privacy.content import Line, Name
+from fleetglass.core.records.base import Record
 
 
 class Audit(Record, tag="audit"):

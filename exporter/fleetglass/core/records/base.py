@@ -10,7 +10,10 @@ from typing import Any, ClassVar, NamedTuple, Self
 import msgspec
 from xxhash import xxh3_64_intdigest
 
-from fleetglass.records.clock import Millis
+from fleetglass.core.records.clock import SECOND, Millis
+
+# How long after a file's last write we wait for the rest of a record that is being written.
+WRITE_SETTLES = 5 * SECOND
 
 Tally = tuple[tuple[Any, ...], tuple[int, ...]]
 
@@ -46,6 +49,15 @@ class Record(msgspec.Struct, array_like=True, gc=False):
     def ready(self) -> bool:
         """Whether its span and log entry may go. They go once, when this first holds."""
         return True
+
+    @property
+    def open_until(self) -> Millis:
+        """While more may be learnt about it, the time at which we stop waiting. Else zero."""
+        return 0
+
+    def settled(self) -> Self:
+        """What it is once we have stopped waiting."""
+        return self
 
     @property
     def origin(self) -> int:

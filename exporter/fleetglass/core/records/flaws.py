@@ -1,7 +1,7 @@
 """Input that could not be read."""
 
-from fleetglass.records.base import Fact
-from fleetglass.records.content import Name
+from fleetglass.core.privacy.content import Name
+from fleetglass.core.records.base import Fact
 
 
 class Flaw(Fact, tag="flaw"):

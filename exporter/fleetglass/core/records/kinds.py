@@ -1,14 +1,14 @@
-"""Every kind of record and fact that the ledger holds: each tagged class in this package."""
+"""Every kind of record and fact that the ledger holds: each tagged class of a `records` part."""
 
-import os
 from collections.abc import Iterator
-from importlib import import_module
 from typing import TYPE_CHECKING, Any, Union
 
 import msgspec
 
-from fleetglass.records.base import Fact, Record
-from fleetglass.records.clock import Millis
+from fleetglass.core.records import alerts, audit, flaws  # noqa: F401 - the core's own kinds
+from fleetglass.core.records.base import Fact, Record
+from fleetglass.core.records.clock import Millis
+from fleetglass.features import modules
 
 
 def _tagged(base: Any) -> Iterator[type]:
@@ -18,9 +18,7 @@ def _tagged(base: Any) -> Iterator[type]:
         yield from _tagged(kind)
 
 
-for _file in os.listdir(os.path.dirname(__file__)):
-    if _file.endswith(".py") and not _file.startswith("_"):
-        import_module(f"{__package__}.{_file.removesuffix('.py')}")
+modules("records")
 
 if TYPE_CHECKING:
     AnyRecord = Record

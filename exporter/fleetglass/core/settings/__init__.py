@@ -1,8 +1,8 @@
 """What the user can set, and the state folder."""
 
-from fleetglass.settings.fields import Port, Price, Settings, Word
-from fleetglass.settings.folder import private_folder
-from fleetglass.settings.loading import MAX_CONFIG_BYTES, load, state_folder
+from fleetglass.core.settings.fields import Port, Price, Settings, Word
+from fleetglass.core.settings.folder import private_folder
+from fleetglass.core.settings.loading import MAX_CONFIG_BYTES, load, state_folder
 
 __all__ = [
     "MAX_CONFIG_BYTES",

@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from fleetglass.errors import Problem, printable
+from fleetglass.core.errors import Problem, printable
 
 # In the state folder: what opens the sidecar.
 TOKEN, SIGN_IN = "token", "sign-in"

@@ -6,7 +6,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from fleetglass.records import hook_spool
+from fleetglass.features.coding.records import hook_spool
 
 NAME = "fleetglass-hook.sh"
 # The level that a flag or variable gave, and then the one in config.yaml at that time.

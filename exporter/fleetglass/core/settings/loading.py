@@ -8,11 +8,11 @@ from typing import Any, get_args, get_origin
 
 import msgspec
 
-from fleetglass.errors import Problem, printable
-from fleetglass.records.content import Level
-from fleetglass.settings import hook_script
-from fleetglass.settings.fields import Price, Settings
-from fleetglass.settings.folder import keep_private
+from fleetglass.core.errors import Problem, printable
+from fleetglass.core.privacy.content import Level
+from fleetglass.core.settings import hook_script
+from fleetglass.core.settings.fields import Price, Settings
+from fleetglass.core.settings.folder import keep_private
 
 # Far above any real file; YAML is slow enough that a stray large one would stall every command.
 MAX_CONFIG_BYTES = 1 << 20
@@ -73,7 +73,7 @@ def _read_config(path: Path) -> dict[str, Any]:
         return {}
     if path.stat().st_size > MAX_CONFIG_BYTES:
         raise Problem(f"{path} is larger than 1 MiB. Check that it is the right file.")
-    from fleetglass.settings import plain_yaml
+    from fleetglass.core.settings import plain_yaml
 
     try:
         written = plain_yaml.mapping(path.read_bytes())

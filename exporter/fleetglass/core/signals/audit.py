@@ -1,8 +1,8 @@
 """Actions as log entries."""
 
-from fleetglass.records.audit import Audit
-from fleetglass.records.clock import Millis
-from fleetglass.signals.shapes import Entry, Severity, Translation
+from fleetglass.core.records.audit import Audit
+from fleetglass.core.records.clock import Millis
+from fleetglass.core.signals.shapes import Entry, Severity, Translation
 
 
 def audit_entry(audit: Audit, moment: Millis) -> Entry:

@@ -1,15 +1,14 @@
-"""Every metric. The exposition, the push, the dashboards and the reference all derive from it."""
+"""Every metric. The exposition, the push, the rules and the reference all derive from it."""
 
-# ruff: noqa: F403, I001 - the order here is the order of the exposition
-from fleetglass.signals.catalogue.runs import *
-from fleetglass.signals.catalogue.coding import *
-from fleetglass.signals.catalogue.live import *
-from fleetglass.signals.catalogue.work import *
-from fleetglass.signals.catalogue.tasks import *
-from fleetglass.signals.catalogue.garden import *
-from fleetglass.signals.catalogue.forge import *
-from fleetglass.signals.catalogue.alerts import *
-from fleetglass.signals.catalogue.exporter import *
-from fleetglass.signals.metric import DECLARED
+from fleetglass.core.alerts import metrics as alert_metrics
+from fleetglass.core.signals import exporter_metrics
+from fleetglass.core.signals.metric import Metric
+from fleetglass.features import modules
 
-METRICS = {metric.name: metric for metric in DECLARED}
+METRICS = {
+    metric.name: metric
+    for module in (*modules("metrics"), alert_metrics, exporter_metrics)
+    for value in vars(module).values()
+    for metric in (value.values() if isinstance(value, dict) else [value])
+    if isinstance(metric, Metric)
+}

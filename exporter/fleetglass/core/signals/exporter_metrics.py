@@ -1,6 +1,6 @@
 """The exporter itself."""
 
-from fleetglass.signals.metric import counter, gauge
+from fleetglass.core.signals.metric import counter, gauge
 
 _TO = ("destination", "signal")
 

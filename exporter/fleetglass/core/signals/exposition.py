@@ -8,10 +8,10 @@ from functools import cached_property
 from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 
-from fleetglass.records.content import Level
-from fleetglass.signals.catalogue import METRICS
-from fleetglass.signals.labels import label_pairs
-from fleetglass.signals.metric import Kind, Metric, Series
+from fleetglass.core.privacy.content import Level
+from fleetglass.core.signals.catalogue import METRICS
+from fleetglass.core.signals.labels import label_pairs
+from fleetglass.core.signals.metric import Kind, Metric, Series
 
 
 @dataclass

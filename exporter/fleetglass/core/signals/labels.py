@@ -3,11 +3,11 @@
 import re
 from collections.abc import Mapping
 
-from fleetglass.errors import Problem
-from fleetglass.records.content import Level
-from fleetglass.signals.catalogue import METRICS
-from fleetglass.signals.lengths import MAX_LABEL_BYTES, cut
-from fleetglass.signals.metric import Series
+from fleetglass.core.errors import Problem
+from fleetglass.core.privacy.content import Level
+from fleetglass.core.signals.catalogue import METRICS
+from fleetglass.core.signals.lengths import MAX_LABEL_BYTES, cut
+from fleetglass.core.signals.metric import Series
 
 JOB = "fleetglass"
 _NAME = re.compile(r"(?!__)[a-zA-Z_][a-zA-Z0-9_]*")

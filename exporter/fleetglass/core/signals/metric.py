@@ -3,9 +3,6 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-# Every metric declared so far, in order.
-DECLARED: list["Metric"] = []
-
 
 class Kind(StrEnum):
     GAUGE = "gauge"
@@ -28,9 +25,6 @@ class Metric:
     additive: bool = True
     # Whether amounts or rows say the same, so that a lean push leaves it out.
     spare: bool = False
-
-    def __post_init__(self) -> None:
-        DECLARED.append(self)
 
 
 # A metric and the values of its labels, in their declared order.

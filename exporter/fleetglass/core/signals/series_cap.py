@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from fleetglass.signals import catalogue
-from fleetglass.signals.metric import Kind, Metric, Sample, Series
+from fleetglass.core.signals import exporter_metrics as metrics
+from fleetglass.core.signals.metric import Kind, Metric, Sample, Series
 
 OTHER = "other"
 # Labels with a few values of our own. The exporter's health is never left out.
@@ -48,7 +48,7 @@ def capped(samples: Iterable[Sample], cap: int) -> dict[Series, float]:
             kept = [(metric, admission.admit(metric, labels), value) for _, labels, value in own]
             kept = kept if metric.kind is Kind.COUNTER else kept[:cap]
             if folded := len({sample[1] for sample in own} - {sample[1] for sample in kept}):
-                values[catalogue.FOLDED, (metric.name,)] = folded
+                values[metrics.FOLDED, (metric.name,)] = folded
         adds = metric.kind is Kind.COUNTER
         for _, labels, value in kept:
             values[metric, labels] = values.get((metric, labels), 0) + value if adds else value

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from fleetglass.records.clock import Millis
-from fleetglass.signals.metric import Sample
+from fleetglass.core.records.clock import Millis
+from fleetglass.core.signals.metric import Sample
 
 # Those that are None or empty are left out. Text must be a plain `str`, not an enum.
 Attributes = tuple[tuple[str, str | int | float | bool | tuple[str, ...] | None], ...]

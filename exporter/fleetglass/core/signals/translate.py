@@ -2,17 +2,19 @@
 
 from collections.abc import Sequence
 
-from fleetglass.records.clock import Millis
-from fleetglass.records.content import Level, withhold
-from fleetglass.records.kinds import Change
-from fleetglass.signals import alerts, audit, coding, forge, garden, live, pipes, runs, tasks, work
-from fleetglass.signals.metric import Metric
-from fleetglass.signals.shapes import Entry, Span, Translation
+from fleetglass.core.alerts import signals as alerts
+from fleetglass.core.privacy.content import Level, withhold
+from fleetglass.core.records.clock import Millis
+from fleetglass.core.records.kinds import Change
+from fleetglass.core.signals import audit
+from fleetglass.core.signals.metric import Metric
+from fleetglass.core.signals.shapes import Entry, Span, Translation
+from fleetglass.features import modules
 
 TRANSLATIONS: dict[type, Translation] = {
     kind: translation
-    for subject in (runs, pipes, coding, live, work, tasks, garden, forge, alerts, audit)
-    for kind, translation in subject.TRANSLATIONS.items()
+    for subject in (*modules("signals"), alerts, audit)
+    for kind, translation in getattr(subject, "TRANSLATIONS", {}).items()
 }
 
 

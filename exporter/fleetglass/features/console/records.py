@@ -8,9 +8,9 @@ from enum import StrEnum
 
 import msgspec
 
-from fleetglass.records.base import Record
-from fleetglass.records.clock import Millis
-from fleetglass.records.content import Line, Name
+from fleetglass.core.privacy.content import Line, Name
+from fleetglass.core.records.base import Record
+from fleetglass.core.records.clock import Millis
 
 FOLDER = "pipes"
 JOB = "pipe"

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from fleetglass.records.clock import Millis
-from fleetglass.records.pipes import JOB, PipeStep, Status
-from fleetglass.signals.shapes import Attributes, Entry, Severity, Span, SpanKind, Translation
+from fleetglass.core.records.clock import Millis
+from fleetglass.core.signals.shapes import Attributes, Entry, Severity, Span, SpanKind, Translation
+from fleetglass.features.console.records import JOB, PipeStep, Status
 
 # The task results of the CI/CD semantic conventions.
 _RESULTS = {Status.DONE: "success", Status.CANCELED: "cancellation"}

@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from random import Random
 
+from fleetglass.core.records.clock import DAY, HOUR, SECOND, Millis
 from fleetglass.demo.playback import Write, play
-from fleetglass.records.clock import DAY, HOUR, SECOND, Millis
 
 HISTORY = 7 * DAY
 # Of each agent, on average. They go on at the same pace.

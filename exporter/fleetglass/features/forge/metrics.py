@@ -1,6 +1,6 @@
 """Forge agents. Their tokens, costs and tool calls are among the coding agents', by `project`."""
 
-from fleetglass.signals.metric import amount, gauge
+from fleetglass.core.signals.metric import amount, gauge
 
 FORGE_AGENTS = gauge("forge_agents", "Forge agents in each state.", "state", spare=True)
 FORGE_AGENT = gauge(

@@ -2,9 +2,9 @@
 
 from enum import StrEnum
 
-from fleetglass.records.base import Fact, Record
-from fleetglass.records.clock import Millis
-from fleetglass.records.content import Content, Line, Name
+from fleetglass.core.privacy.content import Content, Line, Name
+from fleetglass.core.records.base import Fact, Record
+from fleetglass.core.records.clock import Millis
 
 
 class ForgeState(StrEnum):

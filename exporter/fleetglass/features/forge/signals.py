@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from fleetglass.fleet.view import View
-from fleetglass.records.clock import SECOND, Millis
-from fleetglass.records.forge import ForgeAgent, ForgeEvent, ForgeLine, ForgeState
-from fleetglass.signals import catalogue
-from fleetglass.signals.metric import Sample
-from fleetglass.signals.shapes import Entry, Severity, Translation
+from fleetglass.core.ledger.view import View
+from fleetglass.core.records.clock import SECOND, Millis
+from fleetglass.core.signals.metric import Sample
+from fleetglass.core.signals.shapes import Entry, Severity, Translation
+from fleetglass.features.forge import metrics
+from fleetglass.features.forge.records import ForgeAgent, ForgeEvent, ForgeLine, ForgeState
 
 _WORDING = {
     "egress_blocked": ("Egress blocked", Severity.WARN),
@@ -21,10 +21,10 @@ def samples(view: View) -> Iterator[Sample]:
     agents = view.facts_from("forge", ForgeAgent)
     counts = Counter(agent.state for agent in agents)
     for state in ForgeState if agents else ():
-        yield catalogue.FORGE_AGENTS, (state,), counts[state]
+        yield metrics.FORGE_AGENTS, (state,), counts[state]
     for agent in agents:
         row = agent.id, agent.workspace, agent.model, agent.state, agent.error
-        yield catalogue.FORGE_AGENT, row, agent.started / SECOND
+        yield metrics.FORGE_AGENT, row, agent.started / SECOND
 
 
 def event_entry(event: ForgeEvent, moment: Millis) -> Entry:
@@ -45,7 +45,7 @@ def event_entry(event: ForgeEvent, moment: Millis) -> Entry:
 
 
 def event_amounts(event: ForgeEvent) -> Iterator[Sample]:
-    yield catalogue.FORGE_EVENTS_AMOUNT, (event.agent, event.event, event.decision), 1
+    yield metrics.FORGE_EVENTS_AMOUNT, (event.agent, event.event, event.decision), 1
 
 
 def line_entry(line: ForgeLine, moment: Millis) -> Entry | None:

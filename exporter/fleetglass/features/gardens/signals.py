@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from fleetglass.records.clock import SECOND, Millis
-from fleetglass.records.garden import GardenEvent
-from fleetglass.records.invocations import Invocation
-from fleetglass.signals import catalogue
-from fleetglass.signals.metric import Sample
-from fleetglass.signals.shapes import Entry, Severity, Translation
+from fleetglass.core.records.clock import SECOND, Millis
+from fleetglass.core.signals.metric import Sample
+from fleetglass.core.signals.shapes import Entry, Severity, Translation
+from fleetglass.features.gardens.metrics import garden as metrics
+from fleetglass.features.gardens.records.garden import GardenEvent
+from fleetglass.features.gardens.records.invocations import Invocation
 
 _TROUBLE = {"SystemError": Severity.ERROR, "ConversationHopQueueFailed": Severity.WARN}
 
@@ -68,7 +68,7 @@ def invocation_entry(call: Invocation, moment: Millis) -> Entry:
 
 
 def invocation_amounts(call: Invocation) -> Iterator[Sample]:
-    yield catalogue.INVOCATIONS_AMOUNT, (call.garden, call.mode, call.outcome), 1
+    yield metrics.INVOCATIONS_AMOUNT, (call.garden, call.mode, call.outcome), 1
 
 
 TRANSLATIONS: dict[type, Translation] = {

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from functools import lru_cache
 
-from fleetglass.fleet.diagnosis import ADVICE, EXIT_MEANINGS, LOST, is_error_like
-from fleetglass.records.clock import SECOND, Millis
-from fleetglass.records.runs import LogLine, Outcome, Run
-from fleetglass.signals import catalogue
-from fleetglass.signals.lengths import MAX_ATTRIBUTE_BYTES, cut
-from fleetglass.signals.metric import Sample
-from fleetglass.signals.shapes import Attributes, Entry, Severity, Span, SpanKind, Translation
+from fleetglass.core.records.clock import SECOND, Millis
+from fleetglass.core.signals.lengths import MAX_ATTRIBUTE_BYTES, cut
+from fleetglass.core.signals.metric import Sample
+from fleetglass.core.signals.shapes import Attributes, Entry, Severity, Span, SpanKind, Translation
+from fleetglass.features.jobs.metrics import runs as metrics
+from fleetglass.features.jobs.records.runs import LogLine, Outcome, Run
+from fleetglass.features.jobs.rules.diagnosis import ADVICE, EXIT_MEANINGS, LOST, is_error_like
 
 UNCLASSIFIED = "unclassified"
 
@@ -64,12 +64,12 @@ def run_entry(run: Run, moment: Millis) -> Entry:
 def run_amounts(run: Run) -> Iterator[Sample]:
     if not run.agent:
         return
-    yield catalogue.RUNS_AMOUNT, (run.agent, run.job, run.outcome), 1
+    yield metrics.RUNS_AMOUNT, (run.agent, run.job, run.outcome), 1
     if run.duration is not None:
-        yield catalogue.RUN_DURATION_AMOUNT, (run.agent,), run.duration / SECOND
+        yield metrics.RUN_DURATION_AMOUNT, (run.agent,), run.duration / SECOND
     if run.outcome is Outcome.FAILED:
         for cause in run.causes or [UNCLASSIFIED]:
-            yield catalogue.FAILURE_CAUSES_AMOUNT, (run.agent, cause), 1
+            yield metrics.FAILURE_CAUSES_AMOUNT, (run.agent, cause), 1
 
 
 def line_entry(line: LogLine, moment: Millis) -> Entry | None:

@@ -5,16 +5,16 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from fleetglass.ledger.ledger import Ledger
-from fleetglass.ledger.outbox import Stream
-from fleetglass.records.coding import Client
-from fleetglass.records.content import Level, text_fields
-from fleetglass.records.kinds import Change
-from fleetglass.records.live import Presence
-from fleetglass.records.prompt_echoes import Echo, text_without_echoes, without_echoes
-from fleetglass.records.prompts import HIDDEN, without_prompts
-from fleetglass.records.runs import LogLine, Run
-from fleetglass.signals.redaction import redact
+from fleetglass.core.ledger.ledger import Ledger
+from fleetglass.core.ledger.outbox import Stream
+from fleetglass.core.privacy.content import Level, text_fields
+from fleetglass.core.privacy.redaction import redact
+from fleetglass.core.records.kinds import Change
+from fleetglass.features.coding.clients.claude_code import NAME as CLAUDE_CODE
+from fleetglass.features.coding.records.live import Presence
+from fleetglass.features.jobs.records.runs import LogLine, Run
+from fleetglass.features.jobs.rules.prompt_echoes import Echo, text_without_echoes, without_echoes
+from fleetglass.features.jobs.rules.prompts import HIDDEN, without_prompts
 
 
 def scrub(ledger: Ledger, level: Level) -> None:
@@ -32,7 +32,7 @@ def scrub(ledger: Ledger, level: Level) -> None:
                 name: replace(agent, task="")
                 for name, agent in heard.items()
                 if isinstance(agent, Presence) and agent.is_lead
-                if agent.client == Client.CLAUDE_CODE
+                if agent.client == CLAUDE_CODE
             }
         )
     ledger.db.compact()

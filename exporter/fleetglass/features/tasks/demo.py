@@ -5,14 +5,14 @@ from pathlib import Path
 from random import Random
 from uuid import UUID
 
-from fleetglass.actions.tasks import keywords
-from fleetglass.actions.tasks.board import Board
-from fleetglass.demo.projects import INFRA, SHOP, WAREHOUSE, WEB
-from fleetglass.fleet.routing import DEFAULT_USAGE
-from fleetglass.records.clock import HOUR, MINUTE, SECOND, Millis
-from fleetglass.settings import Settings
-from fleetglass.tasks.rows import Attempt, Task
-from fleetglass.tasks.store import Store
+from fleetglass.core.records.clock import HOUR, MINUTE, SECOND, Millis
+from fleetglass.core.settings import Settings
+from fleetglass.features.coding.demo.projects import INFRA, SHOP, WAREHOUSE, WEB
+from fleetglass.features.tasks.actions import keywords
+from fleetglass.features.tasks.actions.board import Board
+from fleetglass.features.tasks.database.rows import Attempt, Task
+from fleetglass.features.tasks.database.store import Store
+from fleetglass.features.tasks.rules.routing import DEFAULT_USAGE
 
 PAST_TASKS = 40
 HISTORY = 160 * HOUR

@@ -1,6 +1,6 @@
 """Tasks and budgets. Open and finished tasks are also work items, of the board `task`."""
 
-from fleetglass.signals.metric import amount, gauge
+from fleetglass.core.signals.metric import amount, gauge
 
 _BUDGET = ("project", "period")
 

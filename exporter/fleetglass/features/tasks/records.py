@@ -2,11 +2,11 @@
 
 from typing import Literal
 
-from fleetglass.records.audit import Audit
-from fleetglass.records.base import Fact, Record
-from fleetglass.records.coding import Nanos
-from fleetglass.records.content import Name
-from fleetglass.records.work import WorkItem
+from fleetglass.core.privacy.content import Name
+from fleetglass.core.records.audit import Audit
+from fleetglass.core.records.base import Fact, Record
+from fleetglass.features.coding.records.activity import Nanos
+from fleetglass.features.work.records.items import WorkItem
 
 # How much breaks if the work is wrong.
 Criticality = Literal["low", "medium", "high", "critical"]

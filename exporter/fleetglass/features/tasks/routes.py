@@ -6,19 +6,26 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, Query, Request, Response
 
-from fleetglass.actions.tasks import planner, purse, transfer
-from fleetglass.actions.tasks.board import Board, warnings
-from fleetglass.fleet.routing import MODELS
-from fleetglass.fleet.view import View
-from fleetglass.records.clock import wall_clock
-from fleetglass.records.tasks import Criticality, Period
+from fleetglass.core.ledger.view import View
+from fleetglass.core.records.clock import wall_clock
+from fleetglass.features.tasks.actions import allowance, planner, transfer
+from fleetglass.features.tasks.actions.board import Board, warnings
+from fleetglass.features.tasks.database import listing
+from fleetglass.features.tasks.database.rows import (
+    CRITICALITIES,
+    TYPES,
+    Project,
+    State,
+    TaskType,
+    checked,
+)
+from fleetglass.features.tasks.database.store import Store
+from fleetglass.features.tasks.records import Criticality, Period
+from fleetglass.features.tasks.rules.routing import MODELS
 from fleetglass.sidecar.feature import Feature, Page, Sidecar
 from fleetglass.sidecar.openapi import body_of
 from fleetglass.sidecar.routes.shapes import NamedItem, Order
 from fleetglass.sidecar.templating import fragment
-from fleetglass.tasks import listing
-from fleetglass.tasks.rows import CRITICALITIES, TYPES, Project, State, TaskType, checked
-from fleetglass.tasks.store import Store
 
 # Of each state. The page is drawn again at every change, and search finds the rest.
 SHOWN_TASKS = 25
@@ -149,7 +156,7 @@ def feature(sidecar: Sidecar) -> Feature:
     def list_projects() -> list[Shown]:
         view = View(settings, sidecar.ledger, wall_clock())
         with Store(settings) as store:
-            return [purse.shown(view, store, p) for p in store.find(Project, "1 ORDER BY name")]
+            return [allowance.shown(view, store, p) for p in store.find(Project, "1 ORDER BY name")]
 
     @router.post("/api/tasks/project")
     def set_project(request: Request, order: ProjectChange) -> Shown:
@@ -158,9 +165,11 @@ def feature(sidecar: Sidecar) -> Feature:
             changes["budget_usd"] = None
         with opened(request, create=True) as board:
             view, project = View(settings, sidecar.ledger, wall_clock()), board.configure(**changes)
-            purse.review(view, board.store, project.name, request.state.via)
+            allowance.review(view, board.store, project.name, request.state.via)
             project = board.store.project(project.name) or project
-            return purse.shown(view, board.store, project) | {"warnings": told(board, project.name)}
+            return allowance.shown(view, board.store, project) | {
+                "warnings": told(board, project.name)
+            }
 
     @router.get("/api/tasks/export")
     def export_tasks() -> Response:

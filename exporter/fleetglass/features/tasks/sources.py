@@ -5,17 +5,17 @@ from collections.abc import Iterator
 
 import msgspec
 
-from fleetglass.records.base import identity, trace_ids
-from fleetglass.records.clock import Millis
-from fleetglass.records.kinds import AnyRecord
-from fleetglass.records.sessions import way_to
-from fleetglass.records.tasks import Budget, TaskBill, TaskEvent, TaskItem
-from fleetglass.records.work import Board, FinishedWork
-from fleetglass.sources.base import BATCH_RECORDS, Batch, Changed, Source, Watch
-from fleetglass.sources.git import checkout_at, folders_up_from
-from fleetglass.tasks import bell, database
-from fleetglass.tasks.rows import Attempt, Event, Project, Task
-from fleetglass.tasks.store import Store
+from fleetglass.core.pipeline.source import BATCH_RECORDS, Batch, Changed, Source, Watch
+from fleetglass.core.records.base import identity, trace_ids
+from fleetglass.core.records.clock import Millis
+from fleetglass.core.records.kinds import AnyRecord
+from fleetglass.features.coding.records.sessions import way_to
+from fleetglass.features.coding.sources.git import checkout_at, folders_up_from
+from fleetglass.features.tasks.database import bell, database
+from fleetglass.features.tasks.database.rows import Attempt, Event, Project, Task
+from fleetglass.features.tasks.database.store import Store
+from fleetglass.features.tasks.records import Budget, TaskBill, TaskEvent, TaskItem
+from fleetglass.features.work.records.items import Board, FinishedWork
 
 # The number and key of the last event that was read.
 Position = tuple[int, int]

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from fleetglass.records.base import identity, span_id
-from fleetglass.records.clock import SECOND, Millis
-from fleetglass.records.work import FinishedWork
-from fleetglass.signals import catalogue
-from fleetglass.signals.metric import Sample
-from fleetglass.signals.shapes import Attributes, Entry, Severity, Span, SpanKind, Translation
+from fleetglass.core.records.base import identity, span_id
+from fleetglass.core.records.clock import SECOND, Millis
+from fleetglass.core.signals.metric import Sample
+from fleetglass.core.signals.shapes import Attributes, Entry, Severity, Span, SpanKind, Translation
+from fleetglass.features.work.metrics import work as metrics
+from fleetglass.features.work.records.items import FinishedWork
 
 
 def work_spans(work: FinishedWork) -> Iterator[Span]:
@@ -48,11 +48,11 @@ def work_entry(work: FinishedWork, moment: Millis) -> Entry:
 
 def work_amounts(work: FinishedWork) -> Iterator[Sample]:
     where = str(work.board), work.place
-    yield catalogue.WORK_FINISHED_AMOUNT, (*where, work.outcome), 1
+    yield metrics.WORK_FINISHED_AMOUNT, (*where, work.outcome), 1
     if (wait := work.wait) is not None:
-        yield catalogue.WORK_WAIT_AMOUNT, where, wait / SECOND
+        yield metrics.WORK_WAIT_AMOUNT, where, wait / SECOND
     if (duration := work.duration) is not None:
-        yield catalogue.WORK_DURATION_AMOUNT, where, duration / SECOND
+        yield metrics.WORK_DURATION_AMOUNT, where, duration / SECOND
 
 
 def _shared(work: FinishedWork) -> Attributes:

@@ -3,8 +3,9 @@
 from fastapi import APIRouter, Request, Response
 from pydantic import Field
 
-from fleetglass.actions.failures import acknowledge
-from fleetglass.fleet import alerts, failures
+from fleetglass.core.alerts import catalogue as alerts
+from fleetglass.features.jobs.actions.failures import acknowledge
+from fleetglass.features.jobs.rules import failures
 from fleetglass.sidecar.feature import Feature, Page, Sidecar
 from fleetglass.sidecar.routes.shapes import AlertRow, Done, Order
 from fleetglass.sidecar.templating import fragment

@@ -5,10 +5,10 @@ from typing import Self
 
 from pydantic import BaseModel
 
-from fleetglass.errors import NotFound
-from fleetglass.fleet.diagnosis import is_error_like
-from fleetglass.signals.redaction import redact
-from fleetglass.sources.log_windows import last_text
+from fleetglass.core.errors import NotFound
+from fleetglass.core.privacy.redaction import redact
+from fleetglass.features.jobs.rules.diagnosis import is_error_like
+from fleetglass.features.jobs.sources.log_windows import last_text
 
 # However large the file, no more is read for one refresh of a page.
 MAX_BYTES = 128 << 10

@@ -8,11 +8,13 @@ from typing import NamedTuple
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel
 
-from fleetglass.actions import hooks, live, runners
-from fleetglass.errors import Problem
-from fleetglass.fleet.standings import standings
-from fleetglass.fleet.view import View
-from fleetglass.records.agents import Agent
+from fleetglass.core.errors import Problem
+from fleetglass.core.ledger.view import View
+from fleetglass.features.coding.actions import hooks, live
+from fleetglass.features.jobs.actions import runners
+from fleetglass.features.jobs.ledger.runs import Runs
+from fleetglass.features.jobs.records.agents import Agent
+from fleetglass.features.jobs.rules.standings import standings
 from fleetglass.sidecar.feature import Feature, Page, Sidecar
 from fleetglass.sidecar.routes.shapes import AgentRow
 from fleetglass.sidecar.templating import fragment
@@ -44,7 +46,10 @@ def feature(sidecar: Sidecar) -> Feature:
         with sidecar.view() as view:
             fleet, steps = fleet_snapshot(view), list(_open_steps(view))
             agents = [
-                (AgentRow.of(name, standing), view.ledger.runs.timings(name, limit=RECENT_RUNS))
+                (
+                    AgentRow.of(name, standing),
+                    view.ledger.part(Runs).timings(name, limit=RECENT_RUNS),
+                )
                 for name, standing in standings(view).items()
             ]
         agents.sort(key=lambda each: (not each[0].running, -(each[0].last_run_ms or 0)))

@@ -5,10 +5,12 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict
 
-from fleetglass.fleet import alerts, cron, diagnosis, schedule, standings, work
-from fleetglass.records.alerts import Alert, Severity
-from fleetglass.records.runs import Outcome, Run
-from fleetglass.records.work import BacklogItem, Board, QueueItem
+from fleetglass.core.alerts import catalogue as alerts
+from fleetglass.core.records.alerts import Alert, Severity
+from fleetglass.features.jobs.records.runs import Outcome, Run
+from fleetglass.features.jobs.rules import cron, diagnosis, schedule, standings
+from fleetglass.features.work.records.items import BacklogItem, Board, QueueItem
+from fleetglass.features.work.rules import work
 from fleetglass.sidecar.guard import MAX_BODY_BYTES
 
 # As many as a page shows; Grafana and the API have the rest.

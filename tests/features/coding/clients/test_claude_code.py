@@ -2,9 +2,9 @@
 
 import pytest
 
-from fleetglass.records.coding import Turn
-from fleetglass.records.content import Level
-from fleetglass.records.live import Presence
+from fleetglass.core.privacy.content import Level
+from fleetglass.features.coding.records.activity import Turn
+from fleetglass.features.coding.records.live import Presence
 from tests.fleets import NOW
 from tests.transcripts import SONNET, Transcript, ancestry, by, iso, message, spans, totals
 

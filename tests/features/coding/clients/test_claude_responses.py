@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from fleetglass.records.clock import DAY
+from fleetglass.core.records.clock import DAY
 from tests.fleets import NOW
 from tests.transcripts import START, Transcript, by, spans, totals
 

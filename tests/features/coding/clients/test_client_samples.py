@@ -8,8 +8,9 @@ from itertools import accumulate
 
 import pytest
 
-from fleetglass.records.coding import Turn
-from fleetglass.records.content import Level
+from fleetglass.core.privacy.content import Level
+from fleetglass.features.coding.ledger.usage import Spending
+from fleetglass.features.coding.records.activity import Turn
 from tests.fleets import Observer, at
 from tests.transcripts import SAMPLES, append, by, spans, totals
 
@@ -54,7 +55,7 @@ def check(seen, sample):
             "cache_write_1h": spend.write_1h,
             "cost_usd": (spend.cost - spend.remainder) / 1e9,
         }
-        for names, spend in seen.ledger.spending.by(["session", "model"]).items()
+        for names, spend in seen.ledger.part(Spending).by(["session", "model"]).items()
     }
     models = derived["itemised"]["by_model"]
     assert by(seen, "model", "itemised_usd") == {m: used["cost_usd"] for m, used in models.items()}

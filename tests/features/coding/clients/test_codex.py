@@ -7,14 +7,14 @@ from pathlib import Path
 
 import pytest
 
-from fleetglass.records.base import identity
-from fleetglass.records.clock import DAY
-from fleetglass.records.coding import ModelCall, ToolCall, Turn
+from fleetglass.core.records.base import identity
+from fleetglass.core.records.clock import DAY
+from fleetglass.features.coding.records.activity import ModelCall, ToolCall, Turn
 from tests.fleets import NOW, Observer
 from tests.rollouts import Rollout, spawned_by, tokens, uuid7
 from tests.transcripts import START, append, by, spans, totals
 
-REPORTED = Path(__file__).parents[2] / "samples" / "reported"
+REPORTED = Path(__file__).parents[3] / "samples" / "reported"
 
 
 @pytest.mark.parametrize(

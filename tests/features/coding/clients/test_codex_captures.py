@@ -8,7 +8,7 @@ from itertools import accumulate
 
 import pytest
 
-from fleetglass.records.coding import ModelCall, ToolCall, Turn
+from fleetglass.features.coding.records.activity import ModelCall, ToolCall, Turn
 from tests.fleets import Observer, at
 from tests.rollouts import CAPTURES
 from tests.transcripts import ancestry, append, by, spans, totals

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from fleetglass.records.coding import ModelCall, ToolCall, Turn
+from fleetglass.features.coding.records.activity import ModelCall, ToolCall, Turn
 from tests.fleets import NOW
 from tests.rollouts import Rollout, spawned_by, tokens, uuid7
 from tests.transcripts import START, append, by

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from fleetglass.records.coding import ModelCall, ToolCall, Turn
-from fleetglass.records.live import Phase
+from fleetglass.features.coding.records.activity import ModelCall, ToolCall, Turn
+from fleetglass.features.coding.records.live import Phase
 from tests.fleets import NOW
 from tests.rollouts import Rollout, spawned_by
 from tests.transcripts import START, ancestry, by, spans

@@ -12,16 +12,16 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from fleetglass.actions import replies
-from fleetglass.records.base import identity
-from fleetglass.records.clock import DAY, HOUR, MINUTE, SECOND
-from fleetglass.records.coding import ModelCall, ToolCall, Turn
-from fleetglass.records.content import Level
+from fleetglass.core.privacy.content import Level
+from fleetglass.core.records.base import identity
+from fleetglass.core.records.clock import DAY, HOUR, MINUTE, SECOND
+from fleetglass.features.coding.actions import replies
+from fleetglass.features.coding.records.activity import ModelCall, ToolCall, Turn
 from tests.fleets import NOW, Observer
 from tests.programs import fleetglass
 from tests.transcripts import START, ancestry, append, by, iso, spans, totals
 
-SAMPLES = Path(__file__).parents[2] / "samples"
+SAMPLES = Path(__file__).parents[3] / "samples"
 CAPTURES = [
     "gemini",
     "gemini-compress",

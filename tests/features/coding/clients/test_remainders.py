@@ -2,13 +2,13 @@
 
 import pytest
 
-from fleetglass.pipeline.intake import Intake
-from fleetglass.records.clock import DAY
-from fleetglass.records.sessions import Launch, Report
-from fleetglass.settings import Price
-from fleetglass.signals import translate
-from fleetglass.signals.catalogue import FOLDED
-from fleetglass.sources.base import Batch
+from fleetglass.core.pipeline.intake import Intake
+from fleetglass.core.pipeline.source import Batch
+from fleetglass.core.records.clock import DAY
+from fleetglass.core.settings import Price
+from fleetglass.core.signals import translate
+from fleetglass.core.signals.exporter_metrics import FOLDED
+from fleetglass.features.coding.records.sessions import Launch, Report
 from tests.fleets import NOW
 from tests.transcripts import SONNET, START, Transcript, by, totals
 

@@ -8,12 +8,12 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from fleetglass.records.clock import DAY, wall_clock
-from fleetglass.records.coding import ToolCall
-from fleetglass.sources.transcripts.lines import MAX_LINE_BYTES, MAX_VALUES
-from fleetglass.sources.transcripts.source import PARALLEL_BYTES
-from tests.delivery.machine import Machine
+from fleetglass.core.files.lines import MAX_LINE_BYTES, MAX_VALUES
+from fleetglass.core.records.clock import DAY, wall_clock
+from fleetglass.features.coding.records.activity import ToolCall
+from fleetglass.features.coding.sources.transcripts.source import PARALLEL_BYTES
 from tests.fleets import Observer
+from tests.machine import Machine
 from tests.programs import FLEETGLASS, eventually
 from tests.transcripts import START, Transcript, append, spans, totals
 
@@ -159,7 +159,9 @@ def test_several_processes_find_what_one_does(tmp_path, backlog, command, monkey
     else:
         with machine.serving():
             eventually(lambda: machine.metric("cost_usd_total") == pytest.approx(160))
-    monkeypatch.setattr("fleetglass.sources.transcripts.source.PARALLEL_BYTES", 2**40)
+    monkeypatch.setattr(
+        "fleetglass.features.coding.sources.transcripts.source.PARALLEL_BYTES", 2**40
+    )
     with Observer(tmp_path / "serial", claude_config_dir=backlog, machine="laptop") as seen:
         assert totals(seen.read(wall_clock()))["cost_usd"] == 160
     assert contents(machine.home, backlog) == contents(tmp_path / "serial", backlog)

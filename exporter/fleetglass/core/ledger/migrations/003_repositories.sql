@@ -11,7 +11,7 @@ CREATE TABLE misbooked (session TEXT PRIMARY KEY, since INTEGER NOT NULL) WITHOU
 -- Sessions that were copied here, and the time up to which they ran elsewhere.
 CREATE TABLE copies (session TEXT PRIMARY KEY, until INTEGER NOT NULL) WITHOUT ROWID;
 
--- Totals gain the labels `repository` and `copied`.
+-- Totals gain the labels `repository` and `copied`, and `stint` becomes `segment`.
 ALTER TABLE usage_totals RENAME TO old_usage_totals;
 CREATE TABLE usage_totals (
     session TEXT NOT NULL,
@@ -20,7 +20,7 @@ CREATE TABLE usage_totals (
     model TEXT NOT NULL,
     job TEXT NOT NULL,
     client TEXT NOT NULL,
-    stint INTEGER NOT NULL,
+    segment INTEGER NOT NULL,
     mode TEXT NOT NULL,
     band INTEGER NOT NULL,
     repository TEXT NOT NULL,
@@ -37,7 +37,7 @@ CREATE TABLE usage_totals (
     unpriced INTEGER NOT NULL,
     saved INTEGER NOT NULL,
     PRIMARY KEY (
-        session, quarter, project, model, job, client, stint, mode, band, repository, copied
+        session, quarter, project, model, job, client, segment, mode, band, repository, copied
     )
 ) WITHOUT ROWID;
 INSERT INTO usage_totals
@@ -103,7 +103,7 @@ WHERE shelf = 'series' AND json_extract(json_of(body), '$[0]') IN (
     'fleetglass_tool_seconds_amount'
 );
 
--- A ledger that is not new is corrected at its first start. See `pipeline/upgrade/`.
+-- A ledger that is not new is corrected at its first start. The features' `upgrade` parts do it.
 INSERT INTO shelves
 SELECT 'upgrades', CAST(value AS BLOB), msgpack_of('true') FROM json_each('["recount", "scrub"]')
 WHERE EXISTS (SELECT 1 FROM shelves);

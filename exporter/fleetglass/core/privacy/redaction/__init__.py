@@ -10,8 +10,8 @@ from functools import cache, lru_cache
 
 import ahocorasick
 
-from fleetglass.signals.redaction import commands, layouts, shapes, urls
-from fleetglass.signals.redaction.rules import MASK, Rule, Span
+from fleetglass.core.privacy.redaction import commands, layouts, shapes, urls
+from fleetglass.core.privacy.redaction.rules import MASK, Rule, Span
 
 __all__ = ["MASK", "RULES", "redact", "redact_name", "without_controls"]
 

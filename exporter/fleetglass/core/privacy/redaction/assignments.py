@@ -1,10 +1,10 @@
 """`NAME=value`, `name: value`, `"name": "value"` and their like."""
 
-from fleetglass.signals.redaction.literals import is_literal
-from fleetglass.signals.redaction.named import Named
-from fleetglass.signals.redaction.names import Kind
-from fleetglass.signals.redaction.rules import Span, line_after, regex
-from fleetglass.signals.redaction.values import CLOSING_QUOTE, QUOTE, SCHEME, Value, is_prose
+from fleetglass.core.privacy.redaction.literals import is_literal
+from fleetglass.core.privacy.redaction.named import Named
+from fleetglass.core.privacy.redaction.names import Kind
+from fleetglass.core.privacy.redaction.rules import Span, line_after, regex
+from fleetglass.core.privacy.redaction.values import CLOSING_QUOTE, QUOTE, SCHEME, Value, is_prose
 
 _TYPE = rf"(?:\??: ?[&\w.\[\]<>| ']{{1,40}}?| string|\[\d*\])(?= ?= ?{QUOTE})"
 _SIGN = (

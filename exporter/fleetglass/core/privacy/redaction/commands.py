@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from functools import partial
 
-from fleetglass.signals.redaction import programs
-from fleetglass.signals.redaction.rules import Rule, Span, line_before, regex
-from fleetglass.signals.redaction.values import (
+from fleetglass.core.privacy.redaction import programs
+from fleetglass.core.privacy.redaction.rules import Rule, Span, line_before, regex
+from fleetglass.core.privacy.redaction.values import (
     CLOSING_QUOTE,
     GAP,
     NO_OPTION,

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from fleetglass.signals.redaction import names
-from fleetglass.signals.redaction.assignments import assigned
-from fleetglass.signals.redaction.literals import is_literal
-from fleetglass.signals.redaction.named import Named, can_be_secret
-from fleetglass.signals.redaction.names import Kind
-from fleetglass.signals.redaction.rules import CONTEXT_CHARS, Rule, Span, regex
-from fleetglass.signals.redaction.values import (
+from fleetglass.core.privacy.redaction import names
+from fleetglass.core.privacy.redaction.assignments import assigned
+from fleetglass.core.privacy.redaction.literals import is_literal
+from fleetglass.core.privacy.redaction.named import Named, can_be_secret
+from fleetglass.core.privacy.redaction.names import Kind
+from fleetglass.core.privacy.redaction.rules import CONTEXT_CHARS, Rule, Span, regex
+from fleetglass.core.privacy.redaction.values import (
     CLOSING_QUOTE,
     GAP,
     NO_OPTION,

@@ -1,9 +1,9 @@
 """Whether a value without quotes is the secret, or code or prose about it."""
 
-from fleetglass.signals.redaction.named import Named, looks_random
-from fleetglass.signals.redaction.names import Kind, words_of
-from fleetglass.signals.redaction.rules import line_after, regex, word_set
-from fleetglass.signals.redaction.values import Value, is_prose
+from fleetglass.core.privacy.redaction.named import Named, looks_random
+from fleetglass.core.privacy.redaction.names import Kind, words_of
+from fleetglass.core.privacy.redaction.rules import line_after, regex, word_set
+from fleetglass.core.privacy.redaction.values import Value, is_prose
 
 _TYPES = word_set("""
     any array bool boolean buffer byte bytes char dict float int integer list never number object

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from fleetglass.signals.redaction.names import Kind, words_of
-from fleetglass.signals.redaction.rules import line_before, regex, word_set
-from fleetglass.signals.redaction.values import SCHEME, Value, is_placeholder, read_value
+from fleetglass.core.privacy.redaction.names import Kind, words_of
+from fleetglass.core.privacy.redaction.rules import line_before, regex, word_set
+from fleetglass.core.privacy.redaction.values import SCHEME, Value, is_placeholder, read_value
 
 _SETTINGS = word_set("""
     basic bearer failed include inherit oauth oauth2 ok omit read required same-origin simple write

@@ -4,7 +4,7 @@ import string
 from enum import Enum, auto
 from functools import lru_cache
 
-from fleetglass.signals.redaction.rules import regex, word_set
+from fleetglass.core.privacy.redaction.rules import regex, word_set
 
 CLUES = word_set("auth bearer cookie cred key pass psk pw secret securestring swd token")
 MAX_CHARS = 80

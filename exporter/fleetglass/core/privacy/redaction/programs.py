@@ -4,7 +4,7 @@ Each pattern is searched for in the program's command, and ends where the secret
 In a program's name, `+` stands for a space.
 """
 
-from fleetglass.signals.redaction.values import GAP, NO_OPTION, QUOTE
+from fleetglass.core.privacy.redaction.values import GAP, NO_OPTION, QUOTE
 
 WORD = r"""(?:"[^"\n]{0,200}"|'[^'\n]{0,200}'|[^\s"'-][^\s"']{0,200}+)"""
 _WORD_START = r"""(?<=[\s"'])"""

@@ -3,7 +3,7 @@
 import re
 import string
 
-from fleetglass.signals.redaction.rules import Span, regex, shape
+from fleetglass.core.privacy.redaction.rules import Span, regex, shape
 
 # The start of a word, which may follow an escaped line end or an encoded `=`.
 _START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nt])|(?<=%[23][0-9A-F]))"

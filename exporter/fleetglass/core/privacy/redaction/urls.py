@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from re import Match
 
-from fleetglass.signals.redaction.rules import Rule, Span, line_before, regex, shape
-from fleetglass.signals.redaction.values import (
+from fleetglass.core.privacy.redaction.rules import Rule, Span, line_before, regex, shape
+from fleetglass.core.privacy.redaction.values import (
     CLOSING_QUOTE,
     QUOTE,
     SCHEME,

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from fleetglass.signals.redaction.rules import CONTEXT_CHARS, Span, regex, word_set
+from fleetglass.core.privacy.redaction.rules import CONTEXT_CHARS, Span, regex, word_set
 
 # A single quote inside a shell's single quotes, as in a recorded command line.
 _NESTED_QUOTE = r"""'"'"'|'\\\'\'"""

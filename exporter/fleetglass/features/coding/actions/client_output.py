@@ -6,12 +6,12 @@ from typing import Any, ClassVar
 
 import msgspec
 
-from fleetglass.records.coding import Nanos, Usage
-from fleetglass.signals.redaction import without_controls
-from fleetglass.sources.documents import UNREADABLE
-from fleetglass.sources.transcripts.claude_code.schema import ModelUsage
-from fleetglass.sources.transcripts.lines import mended
-from fleetglass.sources.transcripts.names import tool_detail
+from fleetglass.core.files.documents import UNREADABLE
+from fleetglass.core.files.lines import mended
+from fleetglass.core.privacy.redaction import without_controls
+from fleetglass.features.coding.clients.claude_code.schema import ModelUsage
+from fleetglass.features.coding.records.activity import Nanos, Usage
+from fleetglass.features.coding.sources.transcripts.names import tool_detail
 
 # About a million tokens, so more than any next step could read.
 MAX_OUTPUT_BYTES = 4 << 20

@@ -6,12 +6,17 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 from uuid import uuid4
 
-from fleetglass.actions.client_output import ClaudeOutput, CodexOutput, KiroOutput, Output
-from fleetglass.errors import Invalid, NotFound, Unavailable
-from fleetglass.fleet import roster
-from fleetglass.fleet.view import View
-from fleetglass.records.agents import Agent
-from fleetglass.settings import Settings
+from fleetglass.core.errors import Invalid, NotFound, Unavailable
+from fleetglass.core.ledger.view import View
+from fleetglass.core.settings import Settings
+from fleetglass.features.coding.actions.client_output import (
+    ClaudeOutput,
+    CodexOutput,
+    KiroOutput,
+    Output,
+)
+from fleetglass.features.jobs.records.agents import Agent
+from fleetglass.features.jobs.rules import roster
 
 CLAUDE_HEADLESS = ("-p", "--output-format", "stream-json", "--verbose")
 

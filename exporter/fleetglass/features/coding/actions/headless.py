@@ -7,18 +7,18 @@ from pathlib import Path
 from threading import Event, Thread
 from typing import NamedTuple
 
-from fleetglass.actions.client_output import MAX_OUTPUT_BYTES
-from fleetglass.actions.clients import Command, environment
-from fleetglass.actions.drop import drop
-from fleetglass.actions.echo_filter import EchoFilter
-from fleetglass.actions.process import EXIT_TIMEOUT, Channel, Child, exit_code_of
-from fleetglass.actions.tether import tethered
-from fleetglass.errors import explain
-from fleetglass.records.base import identity
-from fleetglass.records.clock import wall_clock
-from fleetglass.records.sessions import Launch
-from fleetglass.settings import Settings
-from fleetglass.signals.redaction import redact
+from fleetglass.core.errors import explain
+from fleetglass.core.pipeline.drop import drop
+from fleetglass.core.privacy.redaction import redact
+from fleetglass.core.processes.child import EXIT_TIMEOUT, Channel, Child, exit_code_of
+from fleetglass.core.processes.tether import tethered
+from fleetglass.core.records.base import identity
+from fleetglass.core.records.clock import wall_clock
+from fleetglass.core.settings import Settings
+from fleetglass.features.coding.actions.client_output import MAX_OUTPUT_BYTES
+from fleetglass.features.coding.actions.clients import Command, environment
+from fleetglass.features.coding.records.sessions import Launch
+from fleetglass.features.jobs.actions.echo_filter import EchoFilter
 
 # As after Ctrl-C.
 EXIT_CANCELED = 130

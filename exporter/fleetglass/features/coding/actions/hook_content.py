@@ -2,9 +2,9 @@
 
 from contextlib import suppress
 
-from fleetglass.actions.private_files import write_whole
-from fleetglass.records.content import Level
-from fleetglass.settings import Settings, hook_script, load
+from fleetglass.core.files.private_files import write_whole
+from fleetglass.core.privacy.content import Level
+from fleetglass.core.settings import Settings, hook_script, load
 
 
 def pass_on_content(settings: Settings) -> None:

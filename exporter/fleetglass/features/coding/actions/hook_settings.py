@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from fleetglass.settings import hook_script
+from fleetglass.core.settings import hook_script
 
 Version = tuple[int, ...]
 

@@ -11,13 +11,13 @@ from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from fleetglass.actions import json_edits
-from fleetglass.actions.fleet_files import Original
-from fleetglass.actions.private_files import PRIVATE, write_whole
-from fleetglass.bundle import hook
-from fleetglass.errors import Problem
-from fleetglass.records import hook_spool
-from fleetglass.settings import Settings, private_folder
+from fleetglass.core.errors import Problem
+from fleetglass.core.files import json_edits
+from fleetglass.core.files.fleet_files import Original
+from fleetglass.core.files.private_files import PRIVATE, write_whole
+from fleetglass.core.settings import Settings, private_folder
+from fleetglass.features.coding.actions import hook_settings as hook
+from fleetglass.features.coding.records import hook_spool
 
 # It answers in a tenth of a second.
 VERSION_SECONDS = 20

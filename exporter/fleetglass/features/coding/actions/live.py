@@ -1,9 +1,9 @@
 """Clearing the live floor."""
 
-from fleetglass.actions.private_files import write_whole
-from fleetglass.fleet import live
-from fleetglass.fleet.view import View
-from fleetglass.sources.acknowledgements import forgetting
+from fleetglass.core.files.private_files import write_whole
+from fleetglass.core.ledger.view import View
+from fleetglass.features.coding.rules import live
+from fleetglass.features.jobs.sources.acknowledgements import forgetting
 
 
 def forget_offline(view: View) -> int:

@@ -9,18 +9,18 @@ from typing import Any, BinaryIO, NamedTuple
 
 import msgspec
 
-from fleetglass.fleet.view import View
-from fleetglass.records.coding import Client
-from fleetglass.signals.redaction import redact
-from fleetglass.sources.base import Memory
-from fleetglass.sources.documents import UNREADABLE
-from fleetglass.sources.registry import source_class
-from fleetglass.sources.transcripts.files import files_under
-from fleetglass.sources.transcripts.gemini import SHORT_ID_CHARS, Gemini, session_in
-from fleetglass.sources.transcripts.gemini.document import MAX_FILE_BYTES
-from fleetglass.sources.transcripts.gemini.schema import Line as GeminiLine
-from fleetglass.sources.transcripts.lines import CHUNK_BYTES, mended
-from fleetglass.sources.transcripts.source import Position, Transcripts
+from fleetglass.core.files.documents import UNREADABLE
+from fleetglass.core.files.lines import CHUNK_BYTES, mended
+from fleetglass.core.files.listing import files_under
+from fleetglass.core.ledger.view import View
+from fleetglass.core.pipeline.registry import source_class
+from fleetglass.core.pipeline.source import Memory
+from fleetglass.core.privacy.redaction import redact
+from fleetglass.features.coding.clients import Client
+from fleetglass.features.coding.clients.gemini import SHORT_ID_CHARS, Gemini, session_in
+from fleetglass.features.coding.clients.gemini.document import MAX_FILE_BYTES
+from fleetglass.features.coding.clients.gemini.schema import Line as GeminiLine
+from fleetglass.features.coding.sources.transcripts.source import Position, Transcripts
 
 # How far from the end a reply is looked for. Tool results can put megabytes after one.
 SEARCH_BYTES = 64 << 20

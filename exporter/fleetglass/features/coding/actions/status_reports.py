@@ -6,16 +6,16 @@ import time
 
 import msgspec
 
-from fleetglass.actions.private_files import write_whole
-from fleetglass.errors import Problem
-from fleetglass.ledger.ledger import Ledger
-from fleetglass.records.hook_spool import FOLDER, STATUS, StatusReport
-from fleetglass.records.live import Presence
-from fleetglass.settings import Settings
-from fleetglass.signals.cleaning import clean
-from fleetglass.signals.redaction import redact_name
-from fleetglass.sources.hooks import Hooks, spool, status
-from fleetglass.sources.hooks.floor import Floor
+from fleetglass.core.errors import Problem
+from fleetglass.core.files.private_files import write_whole
+from fleetglass.core.ledger.ledger import Ledger
+from fleetglass.core.privacy.cleaning import clean
+from fleetglass.core.privacy.redaction import redact_name
+from fleetglass.core.settings import Settings
+from fleetglass.features.coding.records.hook_spool import FOLDER, STATUS, StatusReport
+from fleetglass.features.coding.records.live import Presence
+from fleetglass.features.coding.sources.hooks import Hooks, spool, status
+from fleetglass.features.coding.sources.hooks.floor import Floor
 
 # Reports are read within a second. So many wait only if the exporter cannot write its ledger.
 MAX_WAITING = 1000

@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Iterator
 from statistics import median
 
-from fleetglass.fleet.alerts.kind import AlertKind
-from fleetglass.fleet.view import View
-from fleetglass.ledger.totals import QUARTER
-from fleetglass.ledger.usage import Spend
-from fleetglass.records.alerts import Alert, Severity
-from fleetglass.records.clock import DAY, HOUR, Millis
-from fleetglass.records.coding import DOLLAR, USAGE_TOTALS, Nanos
+from fleetglass.core.alerts.kind import AlertKind
+from fleetglass.core.ledger.totals import QUARTER
+from fleetglass.core.ledger.view import View
+from fleetglass.core.records.alerts import Alert, Severity
+from fleetglass.core.records.clock import DAY, HOUR, Millis
+from fleetglass.features.coding.ledger.usage import Spend, Spending
+from fleetglass.features.coding.records.activity import DOLLAR, USAGE_TOTALS, Nanos
 
 # A usual hour is the median of those with any spend in this period, if there are so many.
 USUAL_PERIOD = 14 * DAY
@@ -44,7 +44,7 @@ def check(view: View) -> Iterator[Alert]:
         yield UNPRICED(model, detail=f"{model} has no price")
     # This quarter of an hour and the three before it.
     start = view.now - view.now % QUARTER - 3 * QUARTER
-    spent = view.ledger.spending.by([], since=start).get((), Spend()).cost
+    spent = view.ledger.part(Spending).by([], since=start).get((), Spend()).cost
     if spent >= view.settings.spend_spike_min_usd * DOLLAR:
         usual = view.remembered(SPIKE, start, lambda: _usual_hour(view, start))
         if usual and spent > view.settings.spend_spike_factor * usual:
@@ -53,7 +53,7 @@ def check(view: View) -> Iterator[Alert]:
 
 def _usual_hour(view: View, before: Millis) -> Nanos | None:
     hours = Counter[int]()
-    spent = view.ledger.spending.by(["quarter"], before - USUAL_PERIOD, before)
+    spent = view.ledger.part(Spending).by(["quarter"], before - USUAL_PERIOD, before)
     for (quarter,), spend in spent.items():
         hours[quarter * QUARTER // HOUR] += spend.cost
     return int(median((+hours).values())) if len(+hours) >= USUAL_HOURS else None

@@ -2,7 +2,7 @@
 
 from grafana_foundation_sdk.models.dashboard import Dashboard, Panel
 
-from fleetglass.bundle.dashboards import looks, spend
+from fleetglass.bundle.dashboards import looks
 from fleetglass.bundle.dashboards.links import SAME_RANGE, cell, link
 from fleetglass.bundle.dashboards.page import Band, Since, band, page, project_choice
 from fleetglass.bundle.dashboards.panels import running_total, starting, stat
@@ -12,11 +12,13 @@ from fleetglass.bundle.dashboards.queries import (
     total,
     zero_if_reporting,
 )
-from fleetglass.bundle.dashboards.spend import ESTIMATE, NO_SPEND
 from fleetglass.bundle.dashboards.tables import Column, promql, table
-from fleetglass.records.runs import Outcome
-from fleetglass.signals import catalogue as m
-from fleetglass.signals.metric import Metric
+from fleetglass.core.signals.metric import Metric
+from fleetglass.features.coding.dashboards import spend
+from fleetglass.features.coding.dashboards.spend import ESTIMATE, NO_SPEND
+from fleetglass.features.coding.metrics import cost as m
+from fleetglass.features.jobs.metrics import runs as run_metrics
+from fleetglass.features.jobs.records.runs import Outcome
 
 MONTH = "now/M"
 DAY_SECONDS = 86_400
@@ -122,7 +124,7 @@ def _by(label: str) -> Panel:
 
 def _by_job() -> Panel:
     dollars = total(m.JOB_COST_AMOUNT, by="job_id")
-    successes = total(m.RUNS_AMOUNT, f'outcome="{Outcome.SUCCESS}"', by="job_id")
+    successes = total(run_metrics.RUNS_AMOUNT, f'outcome="{Outcome.SUCCESS}"', by="job_id")
     return table(
         "By job",
         "Spend under each job. Per success divides all of it, failed runs' too, by the runs that "

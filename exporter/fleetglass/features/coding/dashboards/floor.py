@@ -17,9 +17,9 @@ from fleetglass.bundle.dashboards.queries import (
     zero_if_reporting,
 )
 from fleetglass.bundle.dashboards.tables import MACHINE, Column, promql
-from fleetglass.fleet.live import AgentState
-from fleetglass.signals import catalogue as m
-from fleetglass.signals.live_state import STATE_NUMBERS
+from fleetglass.features.coding.metrics import live as m
+from fleetglass.features.coding.metrics.live_values import STATE_NUMBERS
+from fleetglass.features.coding.rules.live import AgentState
 
 NOBODY = "No coding agent was seen in the last hour. Start Claude Code, Codex or Gemini CLI."
 

@@ -10,7 +10,7 @@ from grafana_foundation_sdk.models.dashboard import (
     Panel,
 )
 
-from fleetglass.bundle.dashboards import floor, looks
+from fleetglass.bundle.dashboards import looks
 from fleetglass.bundle.dashboards.links import SAME_RANGE, cell, link
 from fleetglass.bundle.dashboards.listings import age, listing
 from fleetglass.bundle.dashboards.page import Refresh, Since, band, page, project_choice
@@ -23,8 +23,10 @@ from fleetglass.bundle.dashboards.queries import (
     zero_if_reporting,
 )
 from fleetglass.bundle.dashboards.tables import MACHINE, Column, promql, table
-from fleetglass.fleet.live import AgentState
-from fleetglass.signals import catalogue as m
+from fleetglass.features.coding.dashboards import floor
+from fleetglass.features.coding.metrics import cost as cost_metrics
+from fleetglass.features.coding.metrics import live as m
+from fleetglass.features.coding.rules.live import AgentState
 
 TILE_PIXELS = 18
 
@@ -52,7 +54,7 @@ def _spend() -> Panel:
     return stat(
         "Spend in range",
         "A list-price estimate of this range's model requests, those of gardens included.",
-        zero_if_reporting(total(m.COST_AMOUNT, THESE_PROJECTS)),
+        zero_if_reporting(total(cost_metrics.COST_AMOUNT, THESE_PROJECTS)),
         looks.DOLLARS,
         empty="No exporter",
     )
@@ -104,7 +106,7 @@ def _projects() -> Panel:
         title = floor.STATES[state][0]
         return Column(title, promql(_in_state(state)), floor.count_look(state), 14 + 9 * len(title))
 
-    calls = total(m.TOOL_CALLS_AMOUNT, THESE_PROJECTS, by="instance, project")
+    calls = total(cost_metrics.TOOL_CALLS_AMOUNT, THESE_PROJECTS, by="instance, project")
     crashes = series(m.AGENT_CRASHES, THESE_PROJECTS)
     return listing(
         "By project",
@@ -129,9 +131,11 @@ def _projects() -> Panel:
 
 
 def _tools() -> Panel:
-    calls = total(m.TOOL_CALLS_AMOUNT, THESE_PROJECTS, by="tool")
-    failed = total(m.TOOL_CALLS_AMOUNT, THESE_PROJECTS, 'outcome=~"error|lost"', by="tool")
-    seconds = total(m.TOOL_SECONDS_AMOUNT, THESE_PROJECTS, by="tool")
+    calls = total(cost_metrics.TOOL_CALLS_AMOUNT, THESE_PROJECTS, by="tool")
+    failed = total(
+        cost_metrics.TOOL_CALLS_AMOUNT, THESE_PROJECTS, 'outcome=~"error|lost"', by="tool"
+    )
+    seconds = total(cost_metrics.TOOL_SECONDS_AMOUNT, THESE_PROJECTS, by="tool")
     made = table(
         "Top tools",
         "Calls that began in this range and have ended. Times leave out waits for permission.",

@@ -2,7 +2,7 @@
 
 from grafana_foundation_sdk.models.dashboard import Dashboard, Panel
 
-from fleetglass.bundle.dashboards import floor, looks
+from fleetglass.bundle.dashboards import looks
 from fleetglass.bundle.dashboards.links import SAME_RANGE, cell, link
 from fleetglass.bundle.dashboards.listings import LISTED_ENTRIES, newest
 from fleetglass.bundle.dashboards.page import Band, Refresh, Since, band, page, text_box
@@ -10,9 +10,10 @@ from fleetglass.bundle.dashboards.panels import logs, stat
 from fleetglass.bundle.dashboards.queries import entries, series
 from fleetglass.bundle.dashboards.tables import Column, table
 from fleetglass.bundle.dashboards.traces import trace, trace_choice
-from fleetglass.fleet.live import AgentState
-from fleetglass.records.coding import Ending
-from fleetglass.signals import catalogue as m
+from fleetglass.features.coding.dashboards import floor
+from fleetglass.features.coding.metrics import live as m
+from fleetglass.features.coding.records.activity import Ending
+from fleetglass.features.coding.rules.live import AgentState
 
 # The start of an id is enough, and so none at all matches every one.
 SESSION, ACTOR = "`${session:regex}.*`", "`${actor:regex}.*`"

@@ -5,7 +5,7 @@ from grafana_foundation_sdk.models.dashboard import Panel
 from fleetglass.bundle.dashboards import looks
 from fleetglass.bundle.dashboards.panels import SHORTEST_STEP, bars, starting, stat
 from fleetglass.bundle.dashboards.queries import STEP, total, zero_if_reporting
-from fleetglass.signals.catalogue import COST_AMOUNT
+from fleetglass.features.coding.metrics.cost import COST_AMOUNT
 
 ESTIMATE = "A list-price estimate, not a bill."
 NO_SPEND = "No priced model request in this range. They come from coding clients' transcripts."

@@ -8,14 +8,14 @@ from random import Random
 
 from msgspec.json import encode
 
-from fleetglass.demo import codex_session
-from fleetglass.demo import projects as p
-from fleetglass.demo.claude_session import Session
+from fleetglass.core.records.clock import DAY, HOUR, MINUTE, SECOND, Millis
 from fleetglass.demo.playback import Write, play
-from fleetglass.demo.projects import Chore, Project
-from fleetglass.demo.timeline import HISTORY
-from fleetglass.records import spooled
-from fleetglass.records.clock import DAY, HOUR, MINUTE, SECOND, Millis
+from fleetglass.features.coding.demo import codex_session
+from fleetglass.features.coding.demo import projects as p
+from fleetglass.features.coding.demo.claude_session import Session
+from fleetglass.features.coding.demo.projects import Chore, Project
+from fleetglass.features.jobs.demo.timeline import HISTORY
+from fleetglass.features.jobs.records import spooled
 
 CRASH_RATE = 0.03
 # History ends this long ago, so that the floor holds only the desks.

@@ -11,11 +11,11 @@ from uuid import UUID
 
 from msgspec.json import encode
 
+from fleetglass.core.records.clock import DAY, SECOND, Millis
 from fleetglass.demo.playback import Write
-from fleetglass.demo.projects import HAIKU, TOOLS, Project, Role
-from fleetglass.fleet.price_list import day_rates
-from fleetglass.records import hook_spool
-from fleetglass.records.clock import DAY, SECOND, Millis
+from fleetglass.features.coding.demo.projects import HAIKU, TOOLS, Project, Role
+from fleetglass.features.coding.records import hook_spool
+from fleetglass.features.coding.rules.price_list import day_rates
 
 # The client's process must outlive `demo --write`, and the first process outlives all.
 LIVING_PID = 1

@@ -6,10 +6,10 @@ from pathlib import Path
 from random import Random
 from uuid import UUID
 
-from fleetglass.demo.claude_session import stamp
+from fleetglass.core.records.clock import SECOND, Millis
 from fleetglass.demo.playback import Write
-from fleetglass.demo.projects import CODEX, Project
-from fleetglass.records.clock import SECOND, Millis
+from fleetglass.features.coding.demo.claude_session import stamp
+from fleetglass.features.coding.demo.projects import CODEX, Project
 
 
 def rollout(home: Path, project: Project, at: Millis, random: Random) -> Iterator[Write]:

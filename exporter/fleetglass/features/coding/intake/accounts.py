@@ -4,27 +4,21 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from fleetglass.fleet import reconciliation
-from fleetglass.fleet.prices import Prices, Rates
-from fleetglass.fleet.reconciliation import Itemised
-from fleetglass.ledger import usage
-from fleetglass.ledger.ledger import Ledger
-from fleetglass.ledger.records import Found
-from fleetglass.ledger.shelf import Shelf
-from fleetglass.ledger.totals import QUARTER
-from fleetglass.ledger.usage import Bucket, Spend
-from fleetglass.pipeline.attribution import Attribution
-from fleetglass.pipeline.projects import Projects
-from fleetglass.records.base import Record, identity
-from fleetglass.records.clock import RETENTION, Millis
-from fleetglass.records.coding import (
-    UNTRANSCRIBED,
-    AnyActivity,
-    Basis,
-    ModelCall,
-)
-from fleetglass.records.runs import Run, Running
-from fleetglass.records.sessions import (
+from fleetglass.core.ledger.ledger import Ledger
+from fleetglass.core.ledger.records import Found
+from fleetglass.core.ledger.store import Store
+from fleetglass.core.ledger.totals import QUARTER
+from fleetglass.core.privacy.redaction import redact_name
+from fleetglass.core.records.base import Record
+from fleetglass.core.records.clock import RETENTION, Millis
+from fleetglass.core.settings import Settings
+from fleetglass.features.coding.intake.attribution import Attribution
+from fleetglass.features.coding.intake.projects import Projects
+from fleetglass.features.coding.ledger import usage
+from fleetglass.features.coding.ledger.sessions import Sessions
+from fleetglass.features.coding.ledger.usage import Bucket, Spend, Spending
+from fleetglass.features.coding.records.activity import UNTRANSCRIBED, AnyActivity, Basis, ModelCall
+from fleetglass.features.coding.records.sessions import (
     LAUNCH_LEAD,
     ClientTotal,
     Launch,
@@ -32,8 +26,9 @@ from fleetglass.records.sessions import (
     SessionNote,
     Workplace,
 )
-from fleetglass.settings import Settings
-from fleetglass.signals.redaction import redact_name
+from fleetglass.features.coding.rules import reconciliation
+from fleetglass.features.coding.rules.prices import Prices, Rates
+from fleetglass.features.coding.rules.reconciliation import Itemised
 
 SESSIONS_AT_ONCE = 500
 # The parent of a copy whose original's records have been pruned.
@@ -43,22 +38,20 @@ FORGOTTEN = "?"
 class Accounts:
     def __init__(self, settings: Settings, ledger: Ledger) -> None:
         self._ledger = ledger
-        self.prices = Prices(settings.prices, ledger.shelf("rates", tuple[Rates, ...]))
+        self.prices = Prices(settings.prices, ledger.store("rates", tuple[Rates, ...]))
         self._projects = Projects(ledger)
-        self._edition: Shelf[str] = ledger.shelf("price_edition", str)
+        self._edition: Store[str] = ledger.store("price_edition", str)
         # For each fork and copy, the session that it came from.
-        self._parents: Shelf[str] = ledger.shelf("session_parents", str)
+        self._parents: Store[str] = ledger.store("session_parents", str)
 
     def note(self, notes: Sequence[SessionNote]) -> None:
-        sessions = self._ledger.sessions
+        sessions = self._ledger.part(Sessions)
         # Before any is placed: only these can have records that were booked without these notes.
         earlier = sessions.known({note.session for note in notes})
         placed = self._projects.place([note for note in notes if isinstance(note, Workplace)])
         notes = [note for note in notes if not isinstance(note, Workplace)]
         for note in notes:
-            if isinstance(note, Launch) and note.trace_id and not note.job:
-                self._find_job(note)
-            elif isinstance(note, ClientTotal):
+            if isinstance(note, ClientTotal):
                 note.models = {redact_name(model): used for model, used in note.models.items()}
         sessions.mark_misbooked(dict.fromkeys(placed & earlier, 0))
         for note in notes:
@@ -81,10 +74,10 @@ class Accounts:
 
     def reconcile(self) -> list[ModelCall] | None:
         """The remainders and reported usage of some marked sessions; None if none is marked."""
-        sessions = self._ledger.sessions.take_marked(SESSIONS_AT_ONCE)
+        sessions = self._ledger.part(Sessions).take_marked(SESSIONS_AT_ONCE)
         if not sessions:
             return None
-        notes = self._ledger.sessions.notes(sessions)
+        notes = self._ledger.part(Sessions).notes(sessions)
         # Together, because one at a time each would decode a page of the outbox.
         totals = (note for own in notes.values() for note in own if isinstance(note, ClientTotal))
         firsts = self._ledger.records.find(total.first_call for total in totals)
@@ -104,23 +97,13 @@ class Accounts:
                 mispriced = ledger.records.select(self._is_mispriced)
                 ledger.records.revise((call.key for call in mispriced), self._repriced)
                 self._reprice_totals(before=now - RETENTION + QUARTER)
-                ledger.sessions.mark_all()
+                ledger.part(Sessions).mark_all()
             self._edition.put({"": edition})
-
-    def _find_job(self, launch: Launch) -> None:
-        """`record` names its run by its trace. The run began before any line of its client."""
-        name = launch.trace_id.hex()
-        running = self._ledger.facts("record").get(name)
-        run = self._ledger.records.find([identity(name)]).get(identity(name))
-        if isinstance(running, Running):
-            launch.job, launch.at = running.job, running.since + LAUNCH_LEAD
-        elif isinstance(run, Run):
-            launch.job, launch.at = run.job, (run.at or 0) + LAUNCH_LEAD
 
     def _mark(self, sessions: set[str]) -> None:
         """A fork's remainder depends on its parent's totals, and a parent's on its copies."""
         kin = [pair for pair in self._parents.items() if not sessions.isdisjoint(pair)]
-        self._ledger.sessions.mark(sessions.union(*kin))
+        self._ledger.part(Sessions).mark(sessions.union(*kin))
 
     def _unitemised(
         self, session: str, notes: list[SessionNote], firsts: Found
@@ -132,25 +115,25 @@ class Accounts:
         start = None
         if totals and (parent := self._parent(totals[0], itemised, firsts)):
             theirs = self._totals(parent)
-            shared = reconciliation.shared_stints(theirs, totals)
-            totals = [total for total in totals if total.stint not in shared]
-            itemised = [row for row in itemised if row.stint not in shared]
+            shared = reconciliation.shared_segments(theirs, totals)
+            totals = [total for total in totals if total.segment not in shared]
+            itemised = [row for row in itemised if row.segment not in shared]
             # Without knowing what it took over, a remainder could be its parent's spend again.
             if not (totals and (start := reconciliation.inherited(theirs, totals[0]))):
                 return
         # Where the copy was read first, it is the original that has the subagents' files.
         for copy in [child for child, parent in self._parents.items() if parent == session]:
-            shared = reconciliation.shared_stints(totals, self._totals(copy))
-            itemised += [row for row in self._itemised(copy) if row.stint in shared]
+            shared = reconciliation.shared_segments(totals, self._totals(copy))
+            itemised += [row for row in self._itemised(copy) if row.segment in shared]
         yield from reconciliation.remainders(totals, start, itemised, self.prices.is_list_price)
 
     def _itemised(self, session: str) -> list[Itemised]:
-        spent = self._ledger.spending.by(["stint", "model"], session=session)
-        rows = [Itemised(stint, model, spend) for (stint, model), spend in spent.items()]
-        return [row for row in rows if row.stint != UNTRANSCRIBED and row.spend.requests]
+        spent = self._ledger.part(Spending).by(["segment", "model"], session=session)
+        rows = [Itemised(segment, model, spend) for (segment, model), spend in spent.items()]
+        return [row for row in rows if row.segment != UNTRANSCRIBED and row.spend.requests]
 
     def _totals(self, session: str) -> list[ClientTotal]:
-        notes = self._ledger.sessions.notes([session]).get(session, [])
+        notes = self._ledger.part(Sessions).notes([session]).get(session, [])
         return [note for note in notes if isinstance(note, ClientTotal)]
 
     def _parent(self, total: ClientTotal, itemised: list[Itemised], firsts: Found) -> str:
@@ -161,11 +144,11 @@ class Accounts:
         if total.first_call in firsts and not parent:
             if isinstance(first := firsts[total.first_call], ModelCall):
                 parent = first.session if first.session != total.session else ""
-            elif not any(row.stint <= total.stint for row in itemised):
+            elif not any(row.segment <= total.segment for row in itemised):
                 parent = FORGOTTEN
         if parent:
             self._parents.put({total.session: parent})
-            self._ledger.sessions.mark([parent])
+            self._ledger.part(Sessions).mark([parent])
         return parent
 
     def _correct_pruned(self, calls: list[ModelCall]) -> None:
@@ -173,8 +156,8 @@ class Accounts:
         calls = [call for call in calls if call.basis is Basis.REMAINDER]
         self.prepare(calls)
         for call in (call for call in calls if call.cost is not None):
-            spent = self._ledger.spending.by(["stint", "model"], session=call.session)
-            booked = spent.get((call.stint, call.model), Spend()).remainder
+            spent = self._ledger.part(Spending).by(["segment", "model"], session=call.session)
+            booked = spent.get((call.segment, call.model), Spend()).remainder
             if more := (call.cost or 0) - booked:
                 step = Bucket.of(call), Spend(cost=more, remainder=more)
                 usage.correct(self._ledger.sums, [step])
@@ -189,11 +172,11 @@ class Accounts:
     def _reprice_totals(self, before: Millis) -> None:
         """Usage whose records have been pruned is priced from its totals."""
         steps = []
-        for row, spend in self._ledger.spending.rows(until=before).items():
+        for row, spend in self._ledger.part(Spending).rows(until=before).items():
             found = self.prices.of(
                 row.model, row.mode, row.band, row.quarter * QUARTER, spend.usage
             )
-            if not found or (row.stint == UNTRANSCRIBED and not spend.unpriced):
+            if not found or (row.segment == UNTRANSCRIBED and not spend.unpriced):
                 continue
             more = found[0] - (spend.cost - spend.remainder)
             # Each request was rounded on its own.

@@ -5,24 +5,26 @@ from collections.abc import Collection, Iterable, Sequence
 
 from msgspec.structs import replace
 
-from fleetglass.ledger import usage
-from fleetglass.ledger.ledger import Ledger
-from fleetglass.ledger.totals import QUARTER
-from fleetglass.ledger.usage import Bucket
-from fleetglass.records.base import Record
-from fleetglass.records.clock import RETENTION, Millis
-from fleetglass.records.coding import NO_USAGE, AnyActivity, ModelCall, Turn
-from fleetglass.records.live import AgentEvent, Departure, Message, Presence
-from fleetglass.records.sessions import LAUNCH_LEAD, Launch
+from fleetglass.core.ledger.ledger import Ledger
+from fleetglass.core.ledger.totals import QUARTER
+from fleetglass.core.records.base import Record
+from fleetglass.core.records.clock import RETENTION, Millis
+from fleetglass.features.coding.ledger import usage
+from fleetglass.features.coding.ledger.sessions import Sessions
+from fleetglass.features.coding.ledger.usage import Bucket, Spending
+from fleetglass.features.coding.records.activity import NO_USAGE, AnyActivity, ModelCall, Turn
+from fleetglass.features.coding.records.events import AgentEvent, Departure, Message
+from fleetglass.features.coding.records.live import Presence
+from fleetglass.features.coding.records.sessions import LAUNCH_LEAD, Launch
 
 
 class Attribution:
     """What the ledger knows of some sessions."""
 
     def __init__(self, ledger: Ledger, sessions: Collection[str]) -> None:
-        self.notes = ledger.sessions.notes(sessions)
-        self._projects = ledger.sessions.projects(sessions)
-        self._copies = ledger.sessions.copies(sessions)
+        self.notes = ledger.part(Sessions).notes(sessions)
+        self._projects = ledger.part(Sessions).projects(sessions)
+        self._copies = ledger.part(Sessions).copies(sessions)
         self._launches = {
             session: found
             for session, own in self.notes.items()
@@ -61,7 +63,7 @@ class Attribution:
 
 def rebook(ledger: Ledger, now: Millis) -> bool:
     """Move what was booked before its project or job was known. False if there is none."""
-    if not (since := ledger.sessions.take_misbooked()):
+    if not (since := ledger.part(Sessions).take_misbooked()):
         return False
     known = Attribution(ledger, since)
 
@@ -75,7 +77,7 @@ def rebook(ledger: Ledger, now: Millis) -> bool:
     ledger.records.revise((record.key for record in misbooked), known.afresh)
     steps = []
     for session in since:
-        for bucket, spend in ledger.spending.rows(session=session).items():
+        for bucket, spend in ledger.part(Spending).rows(session=session).items():
             if (moved := _moved(bucket, known, now)) != bucket:
                 steps += [(bucket, -spend), (moved, spend)]
     usage.correct(ledger.sums, steps)

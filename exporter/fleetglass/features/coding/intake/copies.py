@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 
-from fleetglass.ledger.sessions import Sessions
-from fleetglass.records.base import Record
-from fleetglass.records.clock import HOUR, Millis
-from fleetglass.records.coding import Activity
-from fleetglass.records.sessions import ClientTotal
+from fleetglass.core.records.base import Record
+from fleetglass.core.records.clock import HOUR, Millis
+from fleetglass.features.coding.ledger.sessions import Sessions
+from fleetglass.features.coding.records.activity import Activity
+from fleetglass.features.coding.records.sessions import ClientTotal
 
 # A client writes each line within moments. This also allows for a container's clock.
 LATE = HOUR

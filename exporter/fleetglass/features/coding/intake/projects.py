@@ -5,13 +5,19 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from fleetglass.ledger.ledger import Ledger
-from fleetglass.ledger.sessions import Project
-from fleetglass.ledger.shelf import Shelf
-from fleetglass.records.sessions import Workplace
-from fleetglass.signals.redaction import redact_name
-from fleetglass.sources.git import Checkout, Remote, checkout_at, folder_identity, folders_up_from
-from fleetglass.sources.transcripts.names import HOME, is_home, plain_path
+from fleetglass.core.ledger.ledger import Ledger
+from fleetglass.core.ledger.store import Store
+from fleetglass.core.privacy.redaction import redact_name
+from fleetglass.features.coding.ledger.sessions import Project, Sessions
+from fleetglass.features.coding.records.sessions import Workplace
+from fleetglass.features.coding.sources.git import (
+    Checkout,
+    Remote,
+    checkout_at,
+    folder_identity,
+    folders_up_from,
+)
+from fleetglass.features.coding.sources.transcripts.names import HOME, is_home, plain_path
 
 # No system has a longer path.
 MAX_PATH_CHARS = 4096
@@ -23,11 +29,11 @@ class Projects:
     """A project keeps the name that it first got, so that its series and alerts stay the same."""
 
     def __init__(self, ledger: Ledger) -> None:
-        self._sessions = ledger.sessions
+        self._sessions = ledger.part(Sessions)
         # By the identity of a remote or of a path.
-        self._projects: Shelf[Project] = ledger.shelf("projects", Project)
+        self._projects: Store[Project] = ledger.store("projects", Project)
         # From the identity of each worktree that was seen to that of its project.
-        self._worktrees: Shelf[int] = ledger.shelf("worktrees", int)
+        self._worktrees: Store[int] = ledger.store("worktrees", int)
 
     def place(self, workplaces: Sequence[Workplace]) -> set[str]:
         """Give a project to each session that has none yet. Returns those sessions."""

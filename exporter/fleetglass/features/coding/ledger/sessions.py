@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import msgspec
 
-from fleetglass.ledger.database import Database, as_json
-from fleetglass.records.clock import Millis
-from fleetglass.records.sessions import ClientTotal, Launch, Report, SessionNote
+from fleetglass.core.ledger.database import as_json
+from fleetglass.core.ledger.ledger import Ledger
+from fleetglass.core.records.clock import Millis
+from fleetglass.features.coding.records.sessions import ClientTotal, Launch, Report, SessionNote
 
 _NOTE = msgspec.msgpack.Decoder(Launch | ClientTotal | Report)
 _AMONG = "session IN (SELECT value FROM json_each(?))"
@@ -23,8 +24,8 @@ class Project(NamedTuple):
 
 
 class Sessions:
-    def __init__(self, db: Database) -> None:
-        self._db = db
+    def __init__(self, ledger: Ledger) -> None:
+        self._db = ledger.db
 
     def add(self, notes: Sequence[SessionNote]) -> None:
         self._db.change_each(

@@ -4,11 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from fleetglass.ledger.database import Database, as_json
-from fleetglass.ledger.outbox import FOREVER
-from fleetglass.ledger.totals import QUARTER, Sums
-from fleetglass.records.clock import Millis
-from fleetglass.records.coding import USAGE_TOTALS, ModelCall, Nanos, Usage
+from fleetglass.core.ledger.database import as_json
+from fleetglass.core.ledger.ledger import Ledger
+from fleetglass.core.ledger.outbox import FOREVER
+from fleetglass.core.ledger.totals import QUARTER, Sums
+from fleetglass.core.records.clock import Millis
+from fleetglass.features.coding.records.activity import USAGE_TOTALS, ModelCall, Nanos, Usage
 
 
 class Spend(NamedTuple):
@@ -51,7 +52,7 @@ class Bucket(NamedTuple):
     job: str
     client: str
     session: str
-    stint: int
+    segment: int
     mode: str
     band: int
     quarter: int
@@ -62,8 +63,8 @@ class Bucket(NamedTuple):
 
 
 class Spending:
-    def __init__(self, db: Database) -> None:
-        self._db = db
+    def __init__(self, ledger: Ledger) -> None:
+        self._db = ledger.db
 
     def by(
         self, columns: Sequence[str], since: Millis = 0, until: Millis = FOREVER, **equal: str

@@ -1,6 +1,6 @@
 """Tokens, money and tools. Dollars are list-price estimates."""
 
-from fleetglass.signals.metric import Metric, amount, counter, gauge
+from fleetglass.core.signals.metric import Metric, amount, counter, gauge
 
 _SPEND = ("project", "model")
 _TOOL = ("project", "tool")

@@ -1,6 +1,6 @@
 """Coding agents as they work."""
 
-from fleetglass.signals.metric import amount, counter, gauge
+from fleetglass.core.signals.metric import amount, counter, gauge
 
 LIVE_AGENTS = gauge("live_agents", "Leads and subagents in each state.", "project", "state")
 LIVE_AGENT_SINCE = gauge(

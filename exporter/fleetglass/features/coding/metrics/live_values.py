@@ -3,14 +3,16 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from fleetglass.fleet import live
-from fleetglass.fleet.live import AgentState
-from fleetglass.fleet.view import View
-from fleetglass.records.clock import SECOND
-from fleetglass.records.coding import DOLLAR
-from fleetglass.records.live import CRASHED, DEPARTURE_TOTALS, LEAD, Channel, Presence
-from fleetglass.signals import catalogue
-from fleetglass.signals.metric import Sample
+from fleetglass.core.ledger.view import View
+from fleetglass.core.records.clock import SECOND
+from fleetglass.core.signals.metric import Sample
+from fleetglass.features.coding.ledger.usage import Spending
+from fleetglass.features.coding.metrics import live as metrics
+from fleetglass.features.coding.records.activity import DOLLAR
+from fleetglass.features.coding.records.events import CRASHED, DEPARTURE_TOTALS
+from fleetglass.features.coding.records.live import LEAD, Channel, Presence
+from fleetglass.features.coding.rules import live
+from fleetglass.features.coding.rules.live import AgentState
 
 # For a state timeline. The more urgent, the higher.
 STATE_NUMBERS = {state: number for number, state in enumerate(reversed(AgentState))}
@@ -23,15 +25,15 @@ def samples(view: View) -> Iterator[Sample]:
     counts = Counter((agent.presence.project, agent.state) for agent in floor)
     for project in dict.fromkeys(project for project, _ in counts):
         for state in AgentState:
-            yield catalogue.LIVE_AGENTS, (project, state), counts[project, state]
+            yield metrics.LIVE_AGENTS, (project, state), counts[project, state]
     for agent in floor:
         yield from _rows(agent)
     # The cap leaves out the rows after these, and an edge must not name a missing node.
     shown = [agent.presence for agent in floor[: view.settings.series_cap]]
     yield from _edges(shown, view)
     for session, project in {agent.session: agent.project for agent in shown}.items():
-        for spend in view.ledger.spending.by(["session"], session=session).values():
-            yield catalogue.LIVE_SESSION_COST, (session, project), spend.cost / DOLLAR
+        for spend in view.ledger.part(Spending).by(["session"], session=session).values():
+            yield metrics.LIVE_SESSION_COST, (session, project), spend.cost / DOLLAR
     yield from _departures(view)
 
 
@@ -42,9 +44,9 @@ def _rows(agent: live.LiveAgent) -> Iterator[Sample]:
     waiting_for = who.detail if state is AgentState.NEEDS_YOU else ""
     doing = state, who.parent, who.task, who.tool, waiting_for, who.trace_id.hex()
     row = *place, who.client, who.actor_type, *doing
-    yield catalogue.LIVE_AGENT_SINCE, row, agent.since / SECOND
+    yield metrics.LIVE_AGENT_SINCE, row, agent.since / SECOND
     title = f"{who.actor_type} {who.id[:SHORT_ID_CHARS]}".strip()
-    yield catalogue.LIVE_AGENT_STATE, (*place, title), STATE_NUMBERS[state]
+    yield metrics.LIVE_AGENT_STATE, (*place, title), STATE_NUMBERS[state]
 
 
 def _edges(shown: list[Presence], view: View) -> Iterator[Sample]:
@@ -52,7 +54,7 @@ def _edges(shown: list[Presence], view: View) -> Iterator[Sample]:
     for (kind, source, target), count in live.edges(shown, view.facts(Channel)).items():
         place = by_id[source].session, by_id[source].project
         yield (
-            catalogue.LIVE_EDGE,
+            metrics.LIVE_EDGE,
             (f"{kind} {source} {target}", source, target, kind, *place),
             count,
         )
@@ -62,13 +64,13 @@ def _departures(view: View) -> Iterator[Sample]:
     sessions, millis, crashes = Counter[str](), Counter[str](), Counter[str]()
     for counter in view.ledger.sums.counters(DEPARTURE_TOTALS).values():
         (project, role, outcome), (agents, length) = counter.labels, counter.net
-        yield catalogue.AGENTS_ENDED, counter.labels, counter.gained[0]
+        yield metrics.AGENTS_ENDED, counter.labels, counter.gained[0]
         crashes[project] += agents if outcome == CRASHED else 0
         if role == LEAD:
             sessions[project] += agents
             millis[project] += length
     for project, count in crashes.items():
-        yield catalogue.AGENT_CRASHES, (project,), count
+        yield metrics.AGENT_CRASHES, (project,), count
         if sessions[project]:
             mean = millis[project] / sessions[project] / SECOND
-            yield catalogue.SESSION_MEAN_LENGTH, (project,), mean
+            yield metrics.SESSION_MEAN_LENGTH, (project,), mean

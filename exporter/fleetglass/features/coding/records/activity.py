@@ -6,9 +6,9 @@ from typing import Any, Self
 
 from msgspec.structs import replace
 
-from fleetglass.records.base import Record, Tally, Totals
-from fleetglass.records.clock import Millis
-from fleetglass.records.content import Content, Line, Name
+from fleetglass.core.privacy.content import Content, Line, Name
+from fleetglass.core.records.base import Record, Tally, Totals
+from fleetglass.core.records.clock import Millis
 
 # Money is whole billionths of a dollar, so that sums are exact.
 Nanos = int
@@ -21,7 +21,7 @@ TOKEN_KINDS = ("input", "output", "cache_read", "write_5m", "write_1h", "searche
 _SPENT_ON = ("project", "model", "repository", "copied")
 USAGE_TOTALS = Totals(
     "usage_totals",
-    (*_SPENT_ON, "job", "client", "session", "stint", "mode", "band"),
+    (*_SPENT_ON, "job", "client", "session", "segment", "mode", "band"),
     ("requests", *TOKEN_KINDS, "cost", "remainder", "unpriced", "saved"),
     counted=len(_SPENT_ON),
     also_counted=("job", "copied"),
@@ -40,9 +40,9 @@ NO_USAGE: Usage = (0, 0, 0, 0, 0, 0)
 # An id this long is random or holds a time. A gateway's shorter ones may repeat at any moment.
 UNIQUE_ID_CHARS = 16
 
-# The stint of a model call that was only seen as a copy in another session's transcript.
+# The segment of a model call that was only seen as a copy in another session's transcript.
 COPIED = -1
-# The stint of usage that a runner reported, which no exit of the client accounts for.
+# The segment of usage that a runner reported, which no exit of the client accounts for.
 UNTRANSCRIBED = -2
 
 
@@ -55,12 +55,6 @@ def band_of(context: int) -> int:
     """The largest of the context bands that it exceeds."""
     index = bisect_left(CONTEXT_BANDS, context)
     return CONTEXT_BANDS[index - 1] if index else 0
-
-
-class Client(StrEnum):
-    CLAUDE_CODE = "claude-code"
-    CODEX = "codex"
-    GEMINI_CLI = "gemini-cli"
 
 
 class Ending(StrEnum):
@@ -97,6 +91,10 @@ class Activity(Record):
     @property
     def ready(self) -> bool:
         return not self.settles
+
+    @property
+    def open_until(self) -> Millis:
+        return self.settles
 
     def began_after(self, other: "Activity") -> bool:
         # A clock that was set back leaves an end before its start.
@@ -164,7 +162,7 @@ class ModelCall(Activity, tag="call"):
     model: Name
     usage: Usage
     # How many times the client had exited this session before.
-    stint: int = 0
+    segment: int = 0
     # What raises its price: "fast", "us", both or neither.
     mode: str = ""
     response_id: str = ""
@@ -211,7 +209,7 @@ class ModelCall(Activity, tag="call"):
             self.job,
             self.client,
             self.session,
-            self.stint,
+            self.segment,
             self.mode,
             self.band,
         )
@@ -221,7 +219,7 @@ class ModelCall(Activity, tag="call"):
             return False
         if not self.origin:
             # It is a parent's note of its subagent's response, or from an earlier release.
-            is_note = self.actor and self.stint == COPIED
+            is_note = self.actor and self.segment == COPIED
             return not is_note and newer.began_after(self)
         same_context = context_of(self.usage) == context_of(newer.usage)
         if not (self.request or newer.request):
@@ -250,12 +248,12 @@ class ModelCall(Activity, tag="call"):
         if bool(self.actor) != bool(newer.actor):
             # Subagents' transcripts can replay a message of their parent's.
             best = newer if self.actor else self
-        elif self.stint == COPIED != newer.stint:
+        elif self.segment == COPIED != newer.segment:
             best = newer if sum(newer.usage) >= sum(self.usage) else self
         else:
             best = self if sum(self.usage) >= sum(newer.usage) else newer
             if best is newer:
-                best = replace(newer, session=self.session, stint=self.stint, job=self.job)
+                best = replace(newer, session=self.session, segment=self.segment, job=self.job)
                 best.project, best.repository = self.project, self.repository
         return replace(
             best,

@@ -1,9 +1,9 @@
 """Notes on a session as a whole. They shape its other records, and are not delivered."""
 
-from fleetglass.records.base import Record, identity
-from fleetglass.records.clock import Millis
-from fleetglass.records.coding import Nanos, Usage
-from fleetglass.records.content import Name
+from fleetglass.core.privacy.content import Name
+from fleetglass.core.records.base import Record, identity
+from fleetglass.core.records.clock import Millis
+from fleetglass.features.coding.records.activity import Nanos, Usage
 
 # A hook's time is its file's, which can lie this far behind the first line that follows it.
 LAUNCH_LEAD = 50
@@ -52,7 +52,7 @@ class ClientTotal(SessionNote, tag="client_total"):
 
     client: str
     project: Name
-    stint: int
+    segment: int
     # When the counting began. A resumed session goes on counting, and so does a fork.
     origin: int
     total: Nanos

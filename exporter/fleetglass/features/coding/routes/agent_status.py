@@ -5,11 +5,11 @@ from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import JSONResponse
 
-from fleetglass.actions.status_reports import StatusReports
-from fleetglass.fleet.live import state_of
-from fleetglass.records.hook_spool import Status, StatusReport
-from fleetglass.records.live import Phase, Presence
-from fleetglass.settings import Settings
+from fleetglass.core.settings import Settings
+from fleetglass.features.coding.actions.status_reports import StatusReports
+from fleetglass.features.coding.records.hook_spool import Status, StatusReport
+from fleetglass.features.coding.records.live import Phase, Presence
+from fleetglass.features.coding.rules.live import state_of
 from fleetglass.sidecar.feature import Feature, Sidecar
 from fleetglass.sidecar.openapi import body_of
 

@@ -6,9 +6,10 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query
 from pydantic import BaseModel
 
-from fleetglass.fleet import handoffs, messages
-from fleetglass.fleet.messages import MAX_HOURS, MAX_MESSAGES
-from fleetglass.records.clock import HOUR
+from fleetglass.core.records.clock import HOUR
+from fleetglass.features.coding.rules import messages
+from fleetglass.features.coding.rules.messages import MAX_HOURS, MAX_MESSAGES
+from fleetglass.features.work.rules import handoffs
 from fleetglass.sidecar.feature import Feature, Sidecar
 
 

@@ -3,10 +3,10 @@
 from fastapi import APIRouter, Response
 from pydantic import BaseModel
 
-from fleetglass.actions.replies import last_reply, transcript_of
-from fleetglass.errors import NotFound
-from fleetglass.fleet import live
-from fleetglass.fleet.live import AgentState, LiveAgent
+from fleetglass.core.errors import NotFound
+from fleetglass.features.coding.actions.replies import last_reply, transcript_of
+from fleetglass.features.coding.rules import live
+from fleetglass.features.coding.rules.live import AgentState, LiveAgent
 from fleetglass.sidecar.feature import Feature, Page, Sidecar
 from fleetglass.sidecar.markdown import to_html
 from fleetglass.sidecar.templating import fragment

@@ -7,8 +7,8 @@ from zoneinfo import ZoneInfo
 from fastapi import APIRouter, Query
 from pydantic import BaseModel
 
-from fleetglass.errors import Invalid
-from fleetglass.fleet.spend_report import Row, report
+from fleetglass.core.errors import Invalid
+from fleetglass.features.coding.rules.spend_report import Row, report
 from fleetglass.sidecar.feature import Feature, Sidecar
 
 Group = Literal["day", "week", "month", "project", "model", "session", "job"]

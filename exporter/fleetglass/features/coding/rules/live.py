@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from fleetglass.fleet.view import View
-from fleetglass.records.clock import SECOND, Millis
-from fleetglass.records.live import LINGER, Channel, Forgotten, Phase, Presence
-from fleetglass.settings import Settings
+from fleetglass.core.ledger.view import View
+from fleetglass.core.records.clock import SECOND, Millis
+from fleetglass.core.settings import Settings
+from fleetglass.features.coding.records.live import LINGER, Channel, Forgotten, Phase, Presence
 
 # What subagents call their session's lead.
 _LEAD_NAMES = ("main", "lead", "team-lead")

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 from heapq import nlargest
 
-from fleetglass.fleet.view import View
-from fleetglass.ledger.outbox import Period, Place, Stream
-from fleetglass.records.clock import HOUR, Millis
-from fleetglass.records.live import Message
+from fleetglass.core.ledger.outbox import Period, Place, Stream
+from fleetglass.core.ledger.view import View
+from fleetglass.core.records.clock import HOUR, Millis
+from fleetglass.features.coding.records.events import Message
 
 # No index holds messages, so every record of this period is read once.
 MAX_HOURS = 7 * 24

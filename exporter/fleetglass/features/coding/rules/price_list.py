@@ -8,8 +8,8 @@ from datetime import UTC, datetime
 from genai_prices.data_snapshot import get_snapshot
 from genai_prices.types import ModelInfo, TieredPrices
 
-from fleetglass.ledger.totals import QUARTER
-from fleetglass.records.clock import DAY, SECOND
+from fleetglass.core.ledger.totals import QUARTER
+from fleetglass.core.records.clock import DAY, SECOND
 
 # Dollars per million, in the order of a Usage.
 Rates = tuple[float, float, float, float, float, float]

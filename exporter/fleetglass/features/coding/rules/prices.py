@@ -8,10 +8,10 @@ from importlib.util import find_spec
 from typing import Any
 
 from fleetglass import __version__
-from fleetglass.ledger.shelf import Shelf
-from fleetglass.records.clock import DAY, Millis
-from fleetglass.records.coding import Basis, ModelCall, Nanos, Usage
-from fleetglass.settings import Price
+from fleetglass.core.ledger.store import Store
+from fleetglass.core.records.clock import DAY, Millis
+from fleetglass.core.settings import Price
+from fleetglass.features.coding.records.activity import Basis, ModelCall, Nanos, Usage
 
 Rates = tuple[float, float, float, float, float, float]
 
@@ -32,7 +32,7 @@ def plain_name(model: str) -> str:
 
 
 class _Unkept(dict[str, Any]):
-    """In place of a shelf, for those that do not write the ledger."""
+    """In place of a store, for those that do not write the ledger."""
 
     def put(self, updates: Mapping[str, Any]) -> None:
         self.update(updates)
@@ -42,7 +42,7 @@ class Prices:
     """List prices are kept in the ledger: loading the list takes longer than a whole report."""
 
     def __init__(
-        self, own: Mapping[str, Price], kept: Shelf[tuple[Rates, ...]] | None = None
+        self, own: Mapping[str, Price], kept: Store[tuple[Rates, ...]] | None = None
     ) -> None:
         self._own = own
         self._kept = _Unkept() if kept is None else kept
@@ -101,7 +101,7 @@ class Prices:
     def _listed(self, model: str, band: int, day: int) -> tuple[Rates, ...]:
         name = f"{model} {band} {day}"
         if name not in self._kept:
-            from fleetglass.fleet.price_list import day_rates
+            from fleetglass.features.coding.rules.price_list import day_rates
 
             self._kept.put({name: day_rates(model, band, day)})
         return self._kept[name]

@@ -5,19 +5,19 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from fleetglass.fleet.prices import plain_name
-from fleetglass.ledger.usage import Spend
-from fleetglass.records.base import identity
-from fleetglass.records.coding import (
+from fleetglass.core.records.base import identity
+from fleetglass.features.coding.clients import Client
+from fleetglass.features.coding.ledger.usage import Spend
+from fleetglass.features.coding.records.activity import (
     NO_USAGE,
     UNTRANSCRIBED,
     Basis,
-    Client,
     ModelCall,
     Nanos,
     Usage,
 )
-from fleetglass.records.sessions import ClientTotal, Report
+from fleetglass.features.coding.records.sessions import ClientTotal, Report
+from fleetglass.features.coding.rules.prices import plain_name
 
 # Clients add up floating-point numbers. Less than a millionth of a dollar is their rounding.
 ROUNDING: Nanos = 1000
@@ -28,15 +28,15 @@ Books = defaultdict[str, list[int]]
 
 
 class Itemised(NamedTuple):
-    stint: int
+    segment: int
     model: str
     spend: Spend
 
 
-def shared_stints(some: Sequence[ClientTotal], others: Sequence[ClientTotal]) -> set[int]:
-    """The stints whose exits two sessions both have, because one is a copy of the other."""
+def shared_segments(some: Sequence[ClientTotal], others: Sequence[ClientTotal]) -> set[int]:
+    """The segments whose exits two sessions both have, because one is a copy of the other."""
     keys = {total.key for total in some}
-    return {total.stint for total in others if total.key in keys}
+    return {total.segment for total in others if total.key in keys}
 
 
 def inherited(parents: Sequence[ClientTotal], fork: ClientTotal) -> ClientTotal | None:
@@ -60,8 +60,8 @@ def remainders(
     """
     latest: dict[int, ClientTotal] = {}
     booked = _books()
-    for stint in sorted({total.stint for total in totals}):
-        exits = sorted((t for t in totals if t.stint == stint), key=lambda total: total.total)
+    for segment in sorted({total.segment for total in totals}):
+        exits = sorted((t for t in totals if t.segment == segment), key=lambda total: total.total)
         latest |= {total.origin: total for total in exits}
         note, gaps, whole = exits[-1], _books(), 0
         for total, sign in [*((t, 1) for t in latest.values()), *([(start, -1)] if start else [])]:
@@ -71,7 +71,7 @@ def remainders(
         by_tokens = {model for model in gaps if not is_list_price(model, note.at or 0)}
         whole -= sum(gaps[model][0] for model in by_tokens)
         for earlier, model, spend in itemised:
-            if earlier <= stint:
+            if earlier <= segment:
                 cost = spend.cost - spend.remainder
                 _add(gaps[plain_name(model)], (cost, *spend.usage), -1)
                 whole -= 0 if plain_name(model) in by_tokens else cost
@@ -94,7 +94,7 @@ def reported(reports: Sequence[Report], transcribed: bool) -> Iterator[ModelCall
         call = ModelCall(
             identity(f"report {report.key}"), at, at, *who, report.model, _usage(usage)
         )
-        call.stint, call.basis = UNTRANSCRIBED, Basis.REPORTED
+        call.segment, call.basis = UNTRANSCRIBED, Basis.REPORTED
         call.stated = None if report.stated is None else cost
         yield call
 
@@ -127,10 +127,10 @@ def _shares(whole: Nanos, owed: Mapping[str, Nanos]) -> dict[str, Nanos]:
 
 
 def _remainder(note: ClientTotal, model: str, usage: Usage, cost: Nanos | None) -> ModelCall:
-    key, at = identity(f"remainder {note.session} {note.stint} {model}"), note.at or 0
+    key, at = identity(f"remainder {note.session} {note.segment} {model}"), note.at or 0
     who = note.client, note.session, note.project, "", b"", 0, 0, ""
     return ModelCall(
-        key, at, at, *who, model, usage, note.stint, basis=Basis.REMAINDER, stated=cost
+        key, at, at, *who, model, usage, note.segment, basis=Basis.REMAINDER, stated=cost
     )
 
 

@@ -6,12 +6,12 @@ from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from functools import cache
 from typing import NamedTuple
 
-from fleetglass.ledger.ledger import Ledger
-from fleetglass.ledger.outbox import FOREVER
-from fleetglass.ledger.totals import QUARTER
-from fleetglass.ledger.usage import Spend
-from fleetglass.records.clock import SECOND, Millis
-from fleetglass.records.coding import DOLLAR, ModelCall
+from fleetglass.core.ledger.ledger import Ledger
+from fleetglass.core.ledger.outbox import FOREVER
+from fleetglass.core.ledger.totals import QUARTER
+from fleetglass.core.records.clock import SECOND, Millis
+from fleetglass.features.coding.ledger.usage import Spend, Spending
+from fleetglass.features.coding.records.activity import DOLLAR, ModelCall
 
 _PERIODS: dict[str, Callable[[date], str]] = {
     "day": date.isoformat,
@@ -51,7 +51,7 @@ def report(
 
     parts: dict[tuple[str, ...], list[Spend]] = defaultdict(list)
     columns = ["quarter" if group in _PERIODS else group for group in groups]
-    for values, spend in ledger.spending.by(columns, start, stop).items():
+    for values, spend in ledger.part(Spending).by(columns, start, stop).items():
         pairs = zip(groups, values, strict=True)
         parts[tuple(_PERIODS[g](day_of(v)) if g in _PERIODS else v for g, v in pairs)].append(spend)
     sums = {names: Spend.total(spends) for names, spends in parts.items()}
@@ -59,12 +59,12 @@ def report(
     order = sorted(sums, key=lambda names: ([names[i] for i in periods], -sums[names].cost, names))
     rows = [{**dict(zip(groups, names, strict=True)), **figures(sums[names])} for names in order]
     if list(groups) == ["job"]:
-        successes = ledger.spending.successes(start, stop)
+        successes = ledger.part(Spending).successes(start, stop)
         for row, (job,) in zip(rows, order, strict=True):
             row["successful_runs"] = count = successes.get(job, 0)
             row["usd_per_success"] = round(sums[job,].cost / count / DOLLAR, 9) if count else None
     total = Spend.total(sums.values())
-    by_model = ledger.spending.by(["model"], start, stop) if total.unpriced else {}
+    by_model = ledger.part(Spending).by(["model"], start, stop) if total.unpriced else {}
     unpriced = [model for (model,), spend in by_model.items() if spend.unpriced]
     return Report(groups, rows, figures(total), unpriced)
 

@@ -4,14 +4,17 @@ from collections.abc import Iterator
 
 import msgspec
 
-from fleetglass.records.base import span_id
-from fleetglass.records.clock import SECOND, Millis
-from fleetglass.records.coding import (
+from fleetglass.core.records.base import span_id
+from fleetglass.core.records.clock import SECOND, Millis
+from fleetglass.core.signals.metric import Sample
+from fleetglass.core.signals.shapes import Attributes, Entry, Severity, Span, SpanKind, Translation
+from fleetglass.features.coding import clients
+from fleetglass.features.coding.metrics import cost as metrics
+from fleetglass.features.coding.records.activity import (
     DOLLAR,
     Activity,
     AnyActivity,
     Basis,
-    Client,
     Ending,
     ModelCall,
     ToolCall,
@@ -19,15 +22,7 @@ from fleetglass.records.coding import (
     Usage,
     context_of,
 )
-from fleetglass.signals import catalogue
-from fleetglass.signals.metric import Sample
-from fleetglass.signals.shapes import Attributes, Entry, Severity, Span, SpanKind, Translation
 
-_PROVIDERS: dict[str, str] = {
-    Client.CLAUDE_CODE: "anthropic",
-    Client.CODEX: "openai",
-    Client.GEMINI_CLI: "gcp.gemini",
-}
 _FAILURES = (Ending.ERROR, Ending.LOST)
 
 
@@ -93,25 +88,25 @@ def call_entry(call: ModelCall, moment: Millis) -> Entry:
 def call_amounts(call: ModelCall) -> Iterator[Sample]:
     labels, cost = (call.project, call.model, call.repository), (call.cost or 0) / DOLLAR
     if cost:
-        yield catalogue.COST_AMOUNT, labels, cost
+        yield metrics.COST_AMOUNT, labels, cost
         if call.job:
-            yield catalogue.JOB_COST_AMOUNT, (call.job,), cost
+            yield metrics.JOB_COST_AMOUNT, (call.job,), cost
     if call.cost is None and (tokens := sum(call.usage[:5])):
-        yield catalogue.UNPRICED_AMOUNT, (call.model,), tokens
+        yield metrics.UNPRICED_AMOUNT, (call.model,), tokens
     if call.basis is Basis.REMAINDER:
         if cost:
-            yield catalogue.REMAINDER_AMOUNT, labels, cost
+            yield metrics.REMAINDER_AMOUNT, labels, cost
     elif cost or any(call.usage):
-        yield catalogue.REQUESTS_AMOUNT, labels, 1
+        yield metrics.REQUESTS_AMOUNT, labels, 1
         for kind, count in token_kinds(call.usage):
             if count:
                 yield (
-                    catalogue.TOKENS_AMOUNT,
+                    metrics.TOKENS_AMOUNT,
                     (call.project, call.model, kind, call.repository),
                     count,
                 )
         if call.saved:
-            yield catalogue.CACHE_SAVED_AMOUNT, labels, call.saved / DOLLAR
+            yield metrics.CACHE_SAVED_AMOUNT, labels, call.saved / DOLLAR
 
 
 def tool_spans(call: ToolCall) -> Iterator[Span]:
@@ -140,8 +135,8 @@ def tool_entry(call: ToolCall, moment: Millis) -> Entry:
 def tool_amounts(call: ToolCall) -> Iterator[Sample]:
     if call.ready and not call.withdrawn:
         tool, repository = (call.project, call.tool), call.repository
-        yield catalogue.TOOL_CALLS_AMOUNT, (*tool, call.ending, repository), 1
-        yield catalogue.TOOL_SECONDS_AMOUNT, (*tool, repository), call.duration / SECOND
+        yield metrics.TOOL_CALLS_AMOUNT, (*tool, call.ending, repository), 1
+        yield metrics.TOOL_SECONDS_AMOUNT, (*tool, repository), call.duration / SECOND
 
 
 def _shared(
@@ -151,7 +146,7 @@ def _shared(
     return (
         ("fleetglass.record", record),
         ("gen_ai.operation.name", operation),
-        ("gen_ai.provider.name", provider or _PROVIDERS.get(activity.client, activity.client)),
+        ("gen_ai.provider.name", provider or clients.provider_of(activity.client)),
         ("gen_ai.conversation.id", activity.session),
         ("gen_ai.agent.id", activity.actor or activity.session),
         ("fleetglass.client", activity.client),

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from fleetglass.records.clock import SECOND, Millis
-from fleetglass.records.live import AgentEvent, Departure, Message, Notice
-from fleetglass.signals import catalogue
-from fleetglass.signals.metric import Sample
-from fleetglass.signals.shapes import Attributes, Entry, Severity, Translation
+from fleetglass.core.records.clock import SECOND, Millis
+from fleetglass.core.signals.metric import Sample
+from fleetglass.core.signals.shapes import Attributes, Entry, Severity, Translation
+from fleetglass.features.coding.metrics import live as metrics
+from fleetglass.features.coding.records.events import AgentEvent, Departure, Message, Notice
 
 _SEVERITIES = {"needs_you": Severity.WARN, "turn_failed": Severity.ERROR}
 
@@ -28,7 +28,7 @@ def message_entry(message: Message, moment: Millis) -> Entry:
 
 
 def message_amounts(message: Message) -> Iterator[Sample]:
-    yield catalogue.AGENT_MESSAGES_AMOUNT, (message.project,), 1
+    yield metrics.AGENT_MESSAGES_AMOUNT, (message.project,), 1
 
 
 def departure_entry(departure: Departure, moment: Millis) -> Entry:
@@ -40,8 +40,8 @@ def departure_entry(departure: Departure, moment: Millis) -> Entry:
 
 
 def departure_amounts(departure: Departure) -> Iterator[Sample]:
-    yield catalogue.AGENTS_ENDED_AMOUNT, departure.labels, 1
-    yield catalogue.AGENT_LENGTH_AMOUNT, departure.labels[:2], departure.length / SECOND
+    yield metrics.AGENTS_ENDED_AMOUNT, departure.labels, 1
+    yield metrics.AGENT_LENGTH_AMOUNT, departure.labels[:2], departure.length / SECOND
 
 
 def _body(headline: str, detail: str, text: str) -> str:

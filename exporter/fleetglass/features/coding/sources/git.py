@@ -10,9 +10,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from fleetglass.records.base import identity
-from fleetglass.sources.documents import UNREADABLE, require_fit
-from fleetglass.sources.transcripts.names import is_home
+from fleetglass.core.files.documents import UNREADABLE, require_fit
+from fleetglass.core.records.base import identity
+from fleetglass.features.coding.sources.transcripts.names import is_home
 
 # A configuration with ten thousand branches fits.
 MAX_FILE_BYTES = 4 << 20

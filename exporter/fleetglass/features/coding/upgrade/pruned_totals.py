@@ -5,12 +5,13 @@ from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
-from fleetglass.fleet.prices import Prices
-from fleetglass.ledger.ledger import Ledger
-from fleetglass.ledger.totals import QUARTER
-from fleetglass.ledger.usage import Bucket, Spend
-from fleetglass.pipeline.upgrade.rereading import UNRECORDED, Rereading
-from fleetglass.records.coding import COPIED, UNTRANSCRIBED, Client, ModelCall
+from fleetglass.core.ledger.ledger import Ledger
+from fleetglass.core.ledger.totals import QUARTER
+from fleetglass.features.coding.clients import Client
+from fleetglass.features.coding.ledger.usage import Bucket, Spend, Spending
+from fleetglass.features.coding.records.activity import COPIED, UNTRANSCRIBED, ModelCall
+from fleetglass.features.coding.rules.prices import Prices
+from fleetglass.features.coding.upgrade.rereading import UNRECORDED, Rereading
 
 # A session as it was booked, and a quarter of an hour.
 Slot = tuple[str, int]
@@ -26,7 +27,7 @@ class PrunedTotals:
         """Calls as they are read now. Each keeps the project and job that it was booked to."""
         for call in calls:
             slot = next(filter(self._booked.__contains__, self._slots(call)), None)
-            if not slot or call.stint == COPIED:
+            if not slot or call.segment == COPIED:
                 continue
             like = max(self._booked[slot], key=lambda row: row.model == call.model)
             call = replace(call, project=like.project, job=like.job)
@@ -56,14 +57,14 @@ class PrunedTotals:
 
 def _without_records(ledger: Ledger) -> dict[Slot, dict[Bucket, Spend]]:
     """The itemised part of the totals that no record stands for any longer."""
-    rows = ledger.spending.rows()
+    rows = ledger.part(Spending).rows()
     for call in ledger.records.select(lambda record: isinstance(record, ModelCall)):
         assert isinstance(call, ModelCall)
         if (tally := call.tally()) and (bucket := Bucket.of(call)) in rows:
             rows[bucket] = Spend.total([rows[bucket], -Spend(*tally[1])])
     slots: dict[Slot, dict[Bucket, Spend]] = defaultdict(dict)
     for bucket, row in rows.items():
-        if row.requests and bucket.stint != UNTRANSCRIBED:
+        if row.requests and bucket.segment != UNTRANSCRIBED:
             itemised = row._replace(cost=row.cost - row.remainder, remainder=0)
             slots[bucket.session, bucket.quarter][bucket] = itemised
     return dict(slots)

@@ -10,23 +10,23 @@ from itertools import islice
 
 from msgspec.structs import replace
 
-from fleetglass.fleet.prices import Prices
-from fleetglass.ledger import usage
-from fleetglass.ledger.ledger import Ledger
-from fleetglass.ledger.outbox import PAGE_ENTRIES
-from fleetglass.pipeline.upgrade.pruned_totals import PrunedTotals
-from fleetglass.pipeline.upgrade.rereading import UNRECORDED, Rereading, reread
-from fleetglass.records.base import Record
-from fleetglass.records.clock import Millis
-from fleetglass.records.coding import (
+from fleetglass.core.ledger.ledger import Ledger
+from fleetglass.core.ledger.outbox import PAGE_ENTRIES
+from fleetglass.core.records.base import Record
+from fleetglass.core.records.clock import Millis
+from fleetglass.core.settings import Settings
+from fleetglass.features.coding.clients import Client
+from fleetglass.features.coding.ledger import usage
+from fleetglass.features.coding.records.activity import (
     COPIED,
     NO_USAGE,
-    Client,
     Ending,
     ModelCall,
     ToolCall,
 )
-from fleetglass.settings import Settings
+from fleetglass.features.coding.rules.prices import Prices
+from fleetglass.features.coding.upgrade.pruned_totals import PrunedTotals
+from fleetglass.features.coding.upgrade.rereading import UNRECORDED, Rereading, reread
 
 
 def recount(settings: Settings, ledger: Ledger, prices: Prices, now: Millis) -> None:
@@ -57,7 +57,7 @@ def _corrected(page: Mapping[int, Record], found: Rereading, prices: Prices, was
         return replace(was, ending=fresh.ending) if failed else was
     if not (isinstance(was, ModelCall) and isinstance(fresh, ModelCall)):
         return was
-    if fresh.stint == COPIED or fresh.session != was.session:
+    if fresh.segment == COPIED or fresh.session != was.session:
         # A copy may hold less than the original, which is gone.
         return was
     call = replace(was, at=fresh.at, ended=fresh.ended, model=fresh.model, usage=fresh.usage)

@@ -10,22 +10,23 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from fleetglass.errors import explain
-from fleetglass.ledger.ledger import Ledger
-from fleetglass.records.clock import Millis
-from fleetglass.records.coding import Client, ModelCall, ToolCall
-from fleetglass.records.content import Level
-from fleetglass.records.kinds import Change
-from fleetglass.settings import Settings
-from fleetglass.signals.cleaning import clean
-from fleetglass.sources.base import Memory
-from fleetglass.sources.registry import source_class
-from fleetglass.sources.tail import Cursor
-from fleetglass.sources.transcripts.codex import Codex
-from fleetglass.sources.transcripts.codex.schema import LINES, events
-from fleetglass.sources.transcripts.compressed import DamagedError, open_transcript
-from fleetglass.sources.transcripts.reading import Progress
-from fleetglass.sources.transcripts.thread import Options
+from fleetglass.core.errors import explain
+from fleetglass.core.files.compressed import DamagedError, open_transcript
+from fleetglass.core.files.tail import Cursor
+from fleetglass.core.ledger.ledger import Ledger
+from fleetglass.core.pipeline.registry import source_class
+from fleetglass.core.pipeline.source import Memory
+from fleetglass.core.privacy.cleaning import clean
+from fleetglass.core.privacy.content import Level
+from fleetglass.core.records.clock import Millis
+from fleetglass.core.records.kinds import Change
+from fleetglass.core.settings import Settings
+from fleetglass.features.coding.clients import Client
+from fleetglass.features.coding.clients.codex import Codex
+from fleetglass.features.coding.clients.codex.schema import LINES, events
+from fleetglass.features.coding.records.activity import ModelCall, ToolCall
+from fleetglass.features.coding.sources.transcripts.reading import Progress
+from fleetglass.features.coding.sources.transcripts.thread import Options
 
 log = logging.getLogger("fleetglass")
 

@@ -9,17 +9,17 @@ from threading import Event
 
 import msgspec
 
-from fleetglass.actions import clients
-from fleetglass.actions.clients import Client
-from fleetglass.actions.headless import EXIT_CANCELED, Caller, Headless
-from fleetglass.actions.private_files import PRIVATE, drafted, write_whole
-from fleetglass.records.clock import wall_clock
-from fleetglass.records.content import Level
-from fleetglass.records.pipes import JOB, Pipe, Status, Step
-from fleetglass.records.spooled import End, Start
-from fleetglass.settings import Settings
-from fleetglass.signals.redaction import redact
-from fleetglass.sources.pipes import pipe_path, start_path
+from fleetglass.core.files.private_files import PRIVATE, drafted, write_whole
+from fleetglass.core.privacy.content import Level
+from fleetglass.core.privacy.redaction import redact
+from fleetglass.core.records.clock import wall_clock
+from fleetglass.core.settings import Settings
+from fleetglass.features.coding.actions import clients
+from fleetglass.features.coding.actions.clients import Client
+from fleetglass.features.coding.actions.headless import EXIT_CANCELED, Caller, Headless
+from fleetglass.features.console.records import JOB, Pipe, Status, Step
+from fleetglass.features.console.sources.pipes import pipe_path, start_path
+from fleetglass.features.jobs.records.spooled import End, Start
 
 # What is kept to be shown: of a reply, of output that is still coming, and of a hand-off.
 REPLY_CHARS = 100_000

@@ -7,17 +7,17 @@ from contextlib import suppress
 from pathlib import Path
 from threading import Lock, Thread
 
-from fleetglass.actions.arguments import words
-from fleetglass.actions.clients import Client
-from fleetglass.actions.pipe_run import PipeRun
-from fleetglass.errors import Conflict, Invalid, NotFound, explain
-from fleetglass.records.clock import wall_clock
-from fleetglass.records.pipes import FOLDER, Pipe, Status
-from fleetglass.settings import Settings
-from fleetglass.signals.redaction import redact, redact_name
-from fleetglass.sources.documents import UNREADABLE, files_in
-from fleetglass.sources.pipe_jobs import jobs_folder, read_job
-from fleetglass.sources.pipes import read_pipe
+from fleetglass.core.errors import Conflict, Invalid, NotFound, explain
+from fleetglass.core.files.documents import UNREADABLE, files_in
+from fleetglass.core.privacy.redaction import redact, redact_name
+from fleetglass.core.records.clock import wall_clock
+from fleetglass.core.settings import Settings
+from fleetglass.features.coding.actions.clients import Client
+from fleetglass.features.console.actions.pipe_run import PipeRun
+from fleetglass.features.console.records import FOLDER, Pipe, Status
+from fleetglass.features.console.sources.pipe_jobs import jobs_folder, read_job
+from fleetglass.features.console.sources.pipes import read_pipe
+from fleetglass.features.jobs.actions.arguments import words
 
 log = logging.getLogger("fleetglass")
 

@@ -1,12 +1,12 @@
 """What is worth saying aloud: who needs you, who is lost, and whose turn has finished."""
 
-from fleetglass.fleet import live
-from fleetglass.fleet.live import AgentState, LiveAgent
-from fleetglass.fleet.view import View
-from fleetglass.records.base import identity
-from fleetglass.records.clock import MINUTE
-from fleetglass.records.coding import Client
-from fleetglass.records.live import LEAD
+from fleetglass.core.ledger.view import View
+from fleetglass.core.records.base import identity
+from fleetglass.core.records.clock import MINUTE
+from fleetglass.features.coding import clients
+from fleetglass.features.coding.records.live import LEAD
+from fleetglass.features.coding.rules import live
+from fleetglass.features.coding.rules.live import AgentState, LiveAgent
 
 # How long each stays news, most urgent first.
 FRESH = {
@@ -45,5 +45,5 @@ def headline(agent: LiveAgent) -> str:
     presence = agent.presence
     who = presence.name or presence.actor_type
     if who == LEAD:
-        who = presence.client.replace("-", " ") if presence.client in tuple(Client) else "the lead"
+        who = presence.client.replace("-", " ") if presence.client in clients.NAMES else "the lead"
     return f"{presence.project}, {who} {_HAPPENED[agent.state]}."

@@ -6,16 +6,16 @@ from threading import Event, Lock
 
 from markdown_it import MarkdownIt
 
-from fleetglass.actions.client_output import ClaudeOutput
-from fleetglass.actions.clients import CLAUDE_CODE, CLAUDE_HEADLESS, Command
-from fleetglass.actions.drop import drop
-from fleetglass.actions.headless import Headless
-from fleetglass.errors import Unavailable
-from fleetglass.records.base import identity
-from fleetglass.records.clock import wall_clock
-from fleetglass.records.sessions import Report
-from fleetglass.settings import Settings, private_folder
-from fleetglass.signals.redaction import redact
+from fleetglass.core.errors import Unavailable
+from fleetglass.core.pipeline.drop import drop
+from fleetglass.core.privacy.redaction import redact
+from fleetglass.core.records.base import identity
+from fleetglass.core.records.clock import wall_clock
+from fleetglass.core.settings import Settings, private_folder
+from fleetglass.features.coding.actions.client_output import ClaudeOutput
+from fleetglass.features.coding.actions.clients import CLAUDE_CODE, CLAUDE_HEADLESS, Command
+from fleetglass.features.coding.actions.headless import Headless
+from fleetglass.features.coding.records.sessions import Report
 
 # About fifteen seconds of speech.
 SPOKEN_CHARS = 240

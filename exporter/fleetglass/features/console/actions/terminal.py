@@ -12,10 +12,10 @@ from concurrent.futures import Executor
 from contextlib import suppress
 from pathlib import Path
 
-from fleetglass.actions.process import BACKLOG_BYTES, shell_code, stop_family
-from fleetglass.actions.terminal_viewer import Parting, Viewer
-from fleetglass.actions.tether import ENDINGS, tethered
-from fleetglass.errors import Conflict
+from fleetglass.core.errors import Conflict
+from fleetglass.core.processes.child import BACKLOG_BYTES, shell_code, stop_family
+from fleetglass.core.processes.tether import ENDINGS, tethered
+from fleetglass.features.console.actions.terminal_viewer import Parting, Viewer
 
 ROWS, COLUMNS = 24, 100
 REPLAY_BYTES = 200_000

@@ -10,11 +10,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from fleetglass.actions.clients import environment
-from fleetglass.actions.drop import audit
-from fleetglass.actions.terminal import Terminal
-from fleetglass.errors import Conflict, Invalid, NotFound
-from fleetglass.settings import Settings
+from fleetglass.core.errors import Conflict, Invalid, NotFound
+from fleetglass.core.pipeline.drop import audit
+from fleetglass.core.settings import Settings
+from fleetglass.features.coding.actions.clients import environment
+from fleetglass.features.console.actions.terminal import Terminal
 
 MAX_TERMINALS = 6
 # How long one lasts with no page attached: a shell at its prompt, and anything else.

@@ -6,13 +6,13 @@ from fastapi import APIRouter, Request, Response, WebSocket, WebSocketDisconnect
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel
 
-from fleetglass.actions import clients
-from fleetglass.actions.terminals import MAX_TERMINALS, Seat, Terminals
-from fleetglass.errors import NotFound
+from fleetglass.core.errors import NotFound
+from fleetglass.features.coding.actions import clients
+from fleetglass.features.console.actions.terminals import MAX_TERMINALS, Seat, Terminals
+from fleetglass.features.console.routes.terminal_socket import GONE, carry
 from fleetglass.sidecar.feature import Feature, Page, Sidecar
 from fleetglass.sidecar.routes.shapes import Order
 from fleetglass.sidecar.templating import fragment
-from fleetglass.sidecar.terminal_socket import GONE, carry
 
 PAGE = Page(
     "/console",

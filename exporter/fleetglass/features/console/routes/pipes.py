@@ -6,13 +6,13 @@ from itertools import chain
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel
 
-from fleetglass.actions.clients import known_client
-from fleetglass.actions.pipes import MAX_STEPS, Pipes
-from fleetglass.fleet.view import View
-from fleetglass.ledger.usage import Spend
-from fleetglass.records.coding import DOLLAR
-from fleetglass.records.pipes import Pipe, Status, Step
-from fleetglass.sidecar.console import client_rows
+from fleetglass.core.ledger.view import View
+from fleetglass.features.coding.actions.clients import known_client
+from fleetglass.features.coding.ledger.usage import Spend, Spending
+from fleetglass.features.coding.records.activity import DOLLAR
+from fleetglass.features.console.actions.pipes import MAX_STEPS, Pipes
+from fleetglass.features.console.records import Pipe, Status, Step
+from fleetglass.features.console.routes.console import client_rows
 from fleetglass.sidecar.feature import Feature, Page, Sidecar
 from fleetglass.sidecar.markdown import to_html
 from fleetglass.sidecar.routes.shapes import Order
@@ -150,4 +150,8 @@ def _step_row(view: View, step: Step) -> StepRow:
 
 
 def _spent(view: View, step: Step) -> list[Spend]:
-    return list(view.ledger.spending.by([], session=step.session).values()) if step.session else []
+    return (
+        list(view.ledger.part(Spending).by([], session=step.session).values())
+        if step.session
+        else []
+    )

@@ -7,9 +7,9 @@ from typing import Annotated
 import msgspec
 from fastapi import WebSocket, WebSocketDisconnect
 
-from fleetglass.actions.terminal import Terminal
-from fleetglass.actions.terminal_viewer import Viewer
-from fleetglass.errors import Conflict
+from fleetglass.core.errors import Conflict
+from fleetglass.features.console.actions.terminal import Terminal
+from fleetglass.features.console.actions.terminal_viewer import Viewer
 
 # Close codes, beside those of `Parting`.
 GONE, REFUSED = 4404, 4400

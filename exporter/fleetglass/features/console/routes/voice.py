@@ -5,11 +5,11 @@ import asyncio
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel
 
-from fleetglass.actions import spoken_updates
-from fleetglass.actions.summaries import ClaudeSummaries, extract
-from fleetglass.errors import Unavailable, explain
+from fleetglass.core.errors import Unavailable, explain
+from fleetglass.features.coding.routes.reader import Member, read_session
+from fleetglass.features.console.actions import spoken_updates
+from fleetglass.features.console.actions.summaries import ClaudeSummaries, extract
 from fleetglass.sidecar.feature import Feature, Sidecar
-from fleetglass.sidecar.reader import Member, read_session
 from fleetglass.sidecar.routes.shapes import Order
 from fleetglass.sidecar.templating import fragment
 

@@ -5,12 +5,12 @@ from typing import Annotated
 
 import msgspec
 
-from fleetglass.records.clock import MINUTE, SECOND, Millis
-from fleetglass.records.pipes import Pipe, Status, Step
-from fleetglass.settings import Settings
-from fleetglass.sources.agents_directory import agents_folder
-from fleetglass.sources.documents import read_json
-from fleetglass.sources.stamps import modified_at
+from fleetglass.core.files.documents import read_json
+from fleetglass.core.files.stamps import modified_at
+from fleetglass.core.records.clock import MINUTE, SECOND, Millis
+from fleetglass.core.settings import Settings
+from fleetglass.features.console.records import Pipe, Status, Step
+from fleetglass.features.jobs.sources.agents_directory import agents_folder
 
 # That dashboard gives a step ten minutes, so one that runs for longer has lost its server.
 LONGEST_STEP = 11 * MINUTE

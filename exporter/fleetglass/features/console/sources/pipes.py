@@ -3,22 +3,22 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from fleetglass.records import spooled
-from fleetglass.records.base import identity
-from fleetglass.records.clock import Millis
-from fleetglass.records.kinds import AnyRecord
-from fleetglass.records.pipes import FOLDER, Pipe, PipeStep, Status, Step
-from fleetglass.settings import Settings
-from fleetglass.sources.base import Batch, Changed, Source, Watch
-from fleetglass.sources.documents import UNREADABLE, files_in, flaw, read_json
-from fleetglass.sources.recorded_runs import is_held
-from fleetglass.sources.spooled_values import (
+from fleetglass.core.files.documents import UNREADABLE, files_in, flaw, read_json
+from fleetglass.core.files.spooled_values import (
     SPAN_ID_BYTES,
     TRACE_ID_BYTES,
     id_of,
     require_period,
     require_storable,
 )
+from fleetglass.core.pipeline.source import Batch, Changed, Source, Watch
+from fleetglass.core.records.base import identity
+from fleetglass.core.records.clock import Millis
+from fleetglass.core.records.kinds import AnyRecord
+from fleetglass.core.settings import Settings
+from fleetglass.features.console.records import FOLDER, Pipe, PipeStep, Status, Step
+from fleetglass.features.jobs.records import spooled
+from fleetglass.features.jobs.sources.recorded_runs import is_held
 
 
 class Pipes(Source[int]):

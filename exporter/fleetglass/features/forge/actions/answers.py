@@ -2,7 +2,7 @@
 
 import httpx
 
-from fleetglass.errors import Unavailable
+from fleetglass.core.errors import Unavailable
 
 # A whole answer, or one event of a stream. A model's longest reply is a tenth of it.
 MAX_ANSWER_BYTES = 4 << 20

@@ -8,13 +8,13 @@ from typing import Any
 import httpx
 import msgspec
 
-from fleetglass.actions.forge import builder_model
-from fleetglass.actions.forge.answers import body_of
-from fleetglass.actions.forge.builder_model import Model
-from fleetglass.actions.forge.skills import Draft
-from fleetglass.errors import Unavailable
-from fleetglass.signals.redaction import redact
-from fleetglass.sources.forge.workspace import Site
+from fleetglass.core.errors import Unavailable
+from fleetglass.core.privacy.redaction import redact
+from fleetglass.features.forge.actions import builder_model
+from fleetglass.features.forge.actions.answers import body_of
+from fleetglass.features.forge.actions.builder_model import Model
+from fleetglass.features.forge.actions.skills import Draft
+from fleetglass.features.forge.sources.workspace import Site
 
 # A local model can take minutes over a skill with several scripts.
 ANSWER_SECONDS = 300

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import yaml
 
-from fleetglass.actions.arguments import one_of, words
-from fleetglass.actions.forge import variables
-from fleetglass.actions.private_files import write_whole
-from fleetglass.errors import Conflict, Invalid
-from fleetglass.sources.forge.workspace import Document, Site
+from fleetglass.core.errors import Conflict, Invalid
+from fleetglass.core.files.private_files import write_whole
+from fleetglass.features.forge.actions import variables
+from fleetglass.features.forge.sources.workspace import Document, Site
+from fleetglass.features.jobs.actions.arguments import one_of, words
 
 ADDRESSES = {
     "openai": "https://api.openai.com/v1",

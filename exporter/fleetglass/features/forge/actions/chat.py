@@ -7,13 +7,13 @@ from typing import Any, Literal, NamedTuple
 import httpx
 import msgspec
 
-from fleetglass.actions.forge import sessions
-from fleetglass.actions.forge.answers import body_of, within_limit
-from fleetglass.actions.forge.daemon import answers_as, rate_limited, url
-from fleetglass.errors import Conflict, Problem, Unavailable
-from fleetglass.records.clock import wall_clock
-from fleetglass.sources.forge.status import daemon_of
-from fleetglass.sources.forge.workspace import Site
+from fleetglass.core.errors import Conflict, Problem, Unavailable
+from fleetglass.core.records.clock import wall_clock
+from fleetglass.features.forge.actions import sessions
+from fleetglass.features.forge.actions.answers import body_of, within_limit
+from fleetglass.features.forge.actions.daemon import answers_as, rate_limited, url
+from fleetglass.features.forge.sources.status import daemon_of
+from fleetglass.features.forge.sources.workspace import Site
 
 # Nothing comes while a model or a tool works, so only the person can tell when to give up.
 _PATIENCE = httpx.Timeout(10, read=None)

@@ -9,11 +9,11 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from fleetglass.actions.process import POLL
-from fleetglass.errors import NotFound, Unavailable
-from fleetglass.settings import Settings
-from fleetglass.signals.redaction import redact
-from fleetglass.sources.forge.workspace import Site, survey
+from fleetglass.core.errors import NotFound, Unavailable
+from fleetglass.core.privacy.redaction import redact
+from fleetglass.core.processes.child import POLL
+from fleetglass.core.settings import Settings
+from fleetglass.features.forge.sources.workspace import Site, survey
 
 # The slowest, `serve stop`, gives a daemon 10 seconds.
 COMMAND_SECONDS = 30

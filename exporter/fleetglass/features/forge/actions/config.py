@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import yaml
 
-from fleetglass.actions.fleet_files import Original
-from fleetglass.actions.forge.command import forge
-from fleetglass.errors import Conflict, Invalid
-from fleetglass.sources.forge.workspace import CONFIG, Document, Site
+from fleetglass.core.errors import Conflict, Invalid
+from fleetglass.core.files.fleet_files import Original
+from fleetglass.features.forge.actions.command import forge
+from fleetglass.features.forge.sources.workspace import CONFIG, Document, Site
 
 DOMAINS = "egress.allowed_domains"
 

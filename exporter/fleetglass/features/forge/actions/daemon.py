@@ -11,16 +11,16 @@ import httpx
 import msgspec
 import psutil
 
-from fleetglass.actions.forge.answers import MAX_ANSWER_BYTES
-from fleetglass.actions.forge.command import forge, program
-from fleetglass.actions.private_files import write_whole
-from fleetglass.errors import Conflict, Invalid, Problem, Unavailable
-from fleetglass.records.clock import SECOND, wall_clock
-from fleetglass.settings import Settings
-from fleetglass.signals.redaction import redact
-from fleetglass.sources.forge import status
-from fleetglass.sources.forge.status import Attempt, Daemon, attempt_file, daemon_of
-from fleetglass.sources.forge.workspace import Site
+from fleetglass.core.errors import Conflict, Invalid, Problem, Unavailable
+from fleetglass.core.files.private_files import write_whole
+from fleetglass.core.privacy.redaction import redact
+from fleetglass.core.records.clock import SECOND, wall_clock
+from fleetglass.core.settings import Settings
+from fleetglass.features.forge.actions.answers import MAX_ANSWER_BYTES
+from fleetglass.features.forge.actions.command import forge, program
+from fleetglass.features.forge.sources import status
+from fleetglass.features.forge.sources.status import Attempt, Daemon, attempt_file, daemon_of
+from fleetglass.features.forge.sources.workspace import Site
 
 # Those that Forge's own dashboard hands out.
 PORTS = range(9100, 9600)

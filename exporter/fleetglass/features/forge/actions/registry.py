@@ -6,13 +6,13 @@ from collections import defaultdict
 from functools import lru_cache
 from pathlib import Path
 
-from fleetglass.actions.forge import skill_text
-from fleetglass.actions.forge.command import forge, program
-from fleetglass.actions.forge.skill_text import Skill
-from fleetglass.actions.forge.skills import SKILL_FILE
-from fleetglass.errors import NotFound, Unavailable
-from fleetglass.sources.documents import read_text
-from fleetglass.sources.forge.workspace import Site
+from fleetglass.core.errors import NotFound, Unavailable
+from fleetglass.core.files.documents import read_text
+from fleetglass.features.forge.actions import skill_text
+from fleetglass.features.forge.actions.command import forge, program
+from fleetglass.features.forge.actions.skill_text import Skill
+from fleetglass.features.forge.actions.skills import SKILL_FILE
+from fleetglass.features.forge.sources.workspace import Site
 
 HEADER_LINES = 2
 

@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 import msgspec
 
-from fleetglass.errors import Conflict
-from fleetglass.records.clock import HOUR, MINUTE, SECOND, Millis
-from fleetglass.sources.documents import UNREADABLE, files_in, read_json
-from fleetglass.sources.forge.status import daemon_of
-from fleetglass.sources.forge.workspace import CONFIG, Site
-from fleetglass.sources.transcripts.lines import Time, millis
+from fleetglass.core.errors import Conflict
+from fleetglass.core.files.documents import UNREADABLE, files_in, read_json
+from fleetglass.core.files.lines import Time, millis
+from fleetglass.core.records.clock import HOUR, MINUTE, SECOND, Millis
+from fleetglass.features.forge.sources.status import daemon_of
+from fleetglass.features.forge.sources.workspace import CONFIG, Site
 
 DEFAULT_MAX_AGE = 30 * MINUTE
 # A session counts as expired this share of its age early: a message takes time to arrive.

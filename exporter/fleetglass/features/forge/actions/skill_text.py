@@ -4,10 +4,10 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from fleetglass.actions.fleet_files import is_bare
-from fleetglass.actions.forge.config import Findings
-from fleetglass.sources.forge.workspace import Document
-from fleetglass.sources.frontmatter import CLOSING, OPENING
+from fleetglass.core.files.fleet_files import is_bare
+from fleetglass.core.files.frontmatter import CLOSING, OPENING
+from fleetglass.features.forge.actions.config import Findings
+from fleetglass.features.forge.sources.workspace import Document
 
 MAX_NAME_CHARS = 64
 KEBAB = re.compile(r"[a-z0-9]+(-[a-z0-9]+)*")

@@ -8,13 +8,13 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from fleetglass.actions.fleet_files import Original, is_bare, within
-from fleetglass.actions.forge import config, skill_text, variables
-from fleetglass.actions.forge.skill_text import Skill
-from fleetglass.actions.private_files import write_whole
-from fleetglass.errors import Conflict, Invalid, NotFound, Problem
-from fleetglass.sources.documents import files_in
-from fleetglass.sources.forge.workspace import Site
+from fleetglass.core.errors import Conflict, Invalid, NotFound, Problem
+from fleetglass.core.files.documents import files_in
+from fleetglass.core.files.fleet_files import Original, is_bare, within
+from fleetglass.core.files.private_files import write_whole
+from fleetglass.features.forge.actions import config, skill_text, variables
+from fleetglass.features.forge.actions.skill_text import Skill
+from fleetglass.features.forge.sources.workspace import Site
 
 SKILL_FILE = "SKILL.md"
 TEXT_MODE, SCRIPT_MODE = 0o644, 0o755

@@ -4,9 +4,9 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from fleetglass.actions.fleet_files import Original
-from fleetglass.actions.private_files import write_whole
-from fleetglass.errors import Invalid
+from fleetglass.core.errors import Invalid
+from fleetglass.core.files.fleet_files import Original
+from fleetglass.core.files.private_files import write_whole
 
 NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _SET = re.compile(rf"^[ \t]*(?:export )?({NAME.pattern})[ \t]*=(.*)$", re.MULTILINE)

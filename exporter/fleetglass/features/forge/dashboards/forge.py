@@ -9,11 +9,12 @@ from fleetglass.bundle.dashboards.page import Refresh, Since, any_of, band, page
 from fleetglass.bundle.dashboards.panels import logs, stat
 from fleetglass.bundle.dashboards.queries import THESE_PROJECTS, entries, or_zero, series, total
 from fleetglass.bundle.dashboards.tables import MACHINE, Column, promql, table
-from fleetglass.records.forge import ForgeState
-from fleetglass.signals import catalogue as m
-from fleetglass.signals.metric import Metric
+from fleetglass.core.signals.metric import Metric
+from fleetglass.features.coding.metrics import cost as m
+from fleetglass.features.forge import metrics as forge_metrics
+from fleetglass.features.forge.records import ForgeState
 
-AGENTS = series(m.FORGE_AGENT, THESE_PROJECTS)
+AGENTS = series(forge_metrics.FORGE_AGENT, THESE_PROJECTS)
 BY = "instance, project"
 NO_AGENT = "No agent was found in the workspaces that the forge_workspaces setting names."
 COLOURS: dict[str, str] = {
@@ -54,7 +55,7 @@ def build() -> Dashboard:
         ),
         since=Since.DAY,
         refresh=Refresh.CURRENT,
-        variables=[any_of("project", m.FORGE_AGENT).label("Agent")],
+        variables=[any_of("project", forge_metrics.FORGE_AGENT).label("Agent")],
     )
 
 
@@ -67,7 +68,7 @@ def _sum(amount: Metric, *matchers: str) -> str:
 
 
 def _events(name: str) -> str:
-    return _sum(m.FORGE_EVENTS_AMOUNT, f'event="{name}"')
+    return _sum(forge_metrics.FORGE_EVENTS_AMOUNT, f'event="{name}"')
 
 
 def _tile(title: str, about: str, each: str, shown: looks.Look) -> Panel:
@@ -75,7 +76,7 @@ def _tile(title: str, about: str, each: str, shown: looks.Look) -> Panel:
 
 
 def _in(state: ForgeState, about: str, shown: looks.Look) -> Panel:
-    these = series(m.FORGE_AGENT, THESE_PROJECTS, f'state="{state}"')
+    these = series(forge_metrics.FORGE_AGENT, THESE_PROJECTS, f'state="{state}"')
     each = or_zero(f"count({these})", given=f"count({AGENTS})")
     return _tile(state.title(), about, each, shown)
 
@@ -84,7 +85,7 @@ def _agents() -> Panel:
     return listing(
         "Agents",
         "Errored agents first, with the error of their last start.",
-        ranked("State", m.FORGE_AGENT, "state", COLOURS),
+        ranked("State", forge_metrics.FORGE_AGENT, "state", COLOURS),
         Column("Agent", "project", width=160),
         Column("Error", "error", wrap=True),
         age("Since start", AGENTS),

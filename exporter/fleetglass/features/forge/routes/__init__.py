@@ -19,7 +19,7 @@ _STYLES = ("reader.css", "forge.css")
 def feature(sidecar: Sidecar) -> Feature:
     if not sidecar.settings.forge_workspaces:
         return Feature()
-    from fleetglass.sidecar.forge import agents, builder, chat, skills
+    from fleetglass.features.forge.routes import agents, builder, chat, skills
 
     router = APIRouter(tags=["forge"])
     for subject in (agents, chat, skills, builder):

@@ -3,14 +3,14 @@
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel
 
-from fleetglass.actions.forge import config, daemon
-from fleetglass.actions.forge.command import known_site, known_workspace, program
-from fleetglass.sidecar.console import terminals_of
+from fleetglass.features.console.routes.console import terminals_of
+from fleetglass.features.forge.actions import config, daemon
+from fleetglass.features.forge.actions.command import known_site, known_workspace, program
+from fleetglass.features.forge.routes.rows import ForgeRow, NamedAgent, agent_page, row
+from fleetglass.features.forge.sources.workspace import survey
 from fleetglass.sidecar.feature import Sidecar
-from fleetglass.sidecar.forge.rows import ForgeRow, NamedAgent, agent_page, row
 from fleetglass.sidecar.routes.shapes import Done, Order
 from fleetglass.sidecar.templating import fragment
-from fleetglass.sources.forge.workspace import survey
 
 
 class Start(NamedAgent):

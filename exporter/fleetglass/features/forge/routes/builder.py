@@ -3,11 +3,11 @@
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, Field
 
-from fleetglass.actions.forge import builder, builder_model
-from fleetglass.actions.forge.command import known_site
+from fleetglass.features.forge.actions import builder, builder_model
+from fleetglass.features.forge.actions.command import known_site
+from fleetglass.features.forge.routes.rows import NamedAgent, agent_page
+from fleetglass.features.forge.routes.skills import SkillText
 from fleetglass.sidecar.feature import Sidecar
-from fleetglass.sidecar.forge.rows import NamedAgent, agent_page
-from fleetglass.sidecar.forge.skills import SkillText
 from fleetglass.sidecar.markdown import to_html
 from fleetglass.sidecar.routes.shapes import Done
 

@@ -6,17 +6,17 @@ from contextlib import suppress
 from fastapi import APIRouter, Response, WebSocket, WebSocketDisconnect
 from pydantic import Field, ValidationError
 
-from fleetglass.actions.arguments import words
-from fleetglass.actions.drop import audit
-from fleetglass.actions.forge import chat, sessions
-from fleetglass.actions.forge.command import known_site
-from fleetglass.errors import Problem, explain
-from fleetglass.records.clock import wall_clock
+from fleetglass.core.errors import Problem, explain
+from fleetglass.core.pipeline.drop import audit
+from fleetglass.core.privacy.redaction import redact
+from fleetglass.core.records.clock import wall_clock
+from fleetglass.features.console.routes.terminal_socket import REFUSED
+from fleetglass.features.forge.actions import chat, sessions
+from fleetglass.features.forge.actions.command import known_site
+from fleetglass.features.forge.routes.rows import NamedAgent, agent_page
+from fleetglass.features.jobs.actions.arguments import words
 from fleetglass.sidecar.feature import Sidecar
-from fleetglass.sidecar.forge.rows import NamedAgent, agent_page
 from fleetglass.sidecar.markdown import to_html
-from fleetglass.sidecar.terminal_socket import REFUSED
-from fleetglass.signals.redaction import redact
 
 
 class Said(NamedAgent):

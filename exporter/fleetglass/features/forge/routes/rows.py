@@ -5,12 +5,12 @@ from contextlib import suppress
 from fastapi import Response
 from pydantic import BaseModel
 
-from fleetglass.actions.forge.daemon import needs_passphrase
-from fleetglass.records.forge import ForgeAgent, ForgeState
+from fleetglass.features.forge.actions.daemon import needs_passphrase
+from fleetglass.features.forge.records import ForgeAgent, ForgeState
+from fleetglass.features.forge.sources.workspace import CONFIG, Site
 from fleetglass.sidecar.feature import Sidecar
 from fleetglass.sidecar.routes.shapes import Order
 from fleetglass.sidecar.templating import fragment
-from fleetglass.sources.forge.workspace import CONFIG, Site
 
 _READ_AT_START = (CONFIG, ".env", "skills/*.md", "skills/*/SKILL.md", "skills/*/scripts/*")
 

@@ -3,12 +3,12 @@
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, ConfigDict, Field
 
-from fleetglass.actions.forge import builder_model, registry, skills
-from fleetglass.actions.forge.command import known_site
-from fleetglass.actions.forge.skills import Draft
-from fleetglass.errors import Invalid, Problem
+from fleetglass.core.errors import Invalid, Problem
+from fleetglass.features.forge.actions import builder_model, registry, skills
+from fleetglass.features.forge.actions.command import known_site
+from fleetglass.features.forge.actions.skills import Draft
+from fleetglass.features.forge.routes.rows import NamedAgent, agent_page
 from fleetglass.sidecar.feature import Sidecar
-from fleetglass.sidecar.forge.rows import NamedAgent, agent_page
 from fleetglass.sidecar.markdown import to_html
 from fleetglass.sidecar.routes.shapes import Done
 

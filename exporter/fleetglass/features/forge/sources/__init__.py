@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
-from fleetglass.records.clock import SECOND, Millis
-from fleetglass.sources.base import Batch, Changed, Source, Watch
+from fleetglass.core.pipeline.source import Batch, Changed, Source, Watch
+from fleetglass.core.records.clock import SECOND, Millis
 
 
 class Forge(Source[bytes]):
@@ -21,7 +21,7 @@ class Forge(Source[bytes]):
 
     def read(self, changed: Changed, now: Millis) -> Iterator[Batch[bytes]]:
         if self.settings.forge_workspaces or self.memory.facts:
-            from fleetglass.sources.forge.reading import Reading
+            from fleetglass.features.forge.sources.reading import Reading
 
             reading = Reading(self.settings, self.memory, now)
             self._watches = tuple(reading.watches())

@@ -5,22 +5,22 @@ from typing import Annotated
 
 import msgspec
 
-from fleetglass.records.base import Record, identity
-from fleetglass.records.clock import DAY, SECOND, Millis
-from fleetglass.records.coding import Ending, ModelCall, ToolCall, Turn
-from fleetglass.records.content import Level
-from fleetglass.records.forge import ForgeEvent, ForgeLine
-from fleetglass.sources import json_lines
-from fleetglass.sources.documents import UNREADABLE
-from fleetglass.sources.stamps import is_instant
-from fleetglass.sources.transcripts.lines import Count, Time, millis
-from fleetglass.sources.transcripts.thread import (
+from fleetglass.core.files import json_lines
+from fleetglass.core.files.documents import UNREADABLE
+from fleetglass.core.files.lines import Count, Time, millis
+from fleetglass.core.files.stamps import is_instant
+from fleetglass.core.privacy.content import Level
+from fleetglass.core.records.base import Record, identity
+from fleetglass.core.records.clock import DAY, SECOND, Millis
+from fleetglass.features.coding.records.activity import Ending, ModelCall, ToolCall, Turn
+from fleetglass.features.coding.sources.transcripts.thread import (
     MAX_CONTENT_CHARS,
     WORK_SETTLES,
     Options,
     Recorder,
     Thread,
 )
+from fleetglass.features.forge.records import ForgeEvent, ForgeLine
 
 # What a process's first audit line has in place of the hash of the one before.
 FIRST_HASH = "0" * 64

@@ -4,19 +4,19 @@ from collections.abc import Iterator
 
 import msgspec
 
-from fleetglass.records.base import Fact
-from fleetglass.records.clock import Millis
-from fleetglass.records.flaws import Flaw
-from fleetglass.records.forge import ForgeAgent, ForgeState
-from fleetglass.records.live import LEAD, Phase, Presence
-from fleetglass.settings import Settings
-from fleetglass.sources import json_lines, tail
-from fleetglass.sources.base import Batch, Memory, Watch
-from fleetglass.sources.documents import flaw
-from fleetglass.sources.forge import status
-from fleetglass.sources.forge.events import Turns
-from fleetglass.sources.forge.workspace import CONFIG, Site, survey
-from fleetglass.sources.transcripts.thread import Options, Thread
+from fleetglass.core.files import json_lines, tail
+from fleetglass.core.files.documents import flaw
+from fleetglass.core.pipeline.source import Batch, Memory, Watch
+from fleetglass.core.records.base import Fact
+from fleetglass.core.records.clock import Millis
+from fleetglass.core.records.flaws import Flaw
+from fleetglass.core.settings import Settings
+from fleetglass.features.coding.records.live import LEAD, Phase, Presence
+from fleetglass.features.coding.sources.transcripts.thread import Options, Thread
+from fleetglass.features.forge.records import ForgeAgent, ForgeState
+from fleetglass.features.forge.sources import status
+from fleetglass.features.forge.sources.events import Turns
+from fleetglass.features.forge.sources.workspace import CONFIG, Site, survey
 
 CLIENT = "forge"
 

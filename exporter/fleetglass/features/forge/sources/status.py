@@ -6,16 +6,16 @@ from pathlib import Path
 
 import msgspec
 
-from fleetglass.records.base import identity
-from fleetglass.records.clock import MINUTE, SECOND, Millis
-from fleetglass.records.forge import ForgeAgent, ForgeState
-from fleetglass.settings import Port, Settings
-from fleetglass.sources import tail
-from fleetglass.sources.documents import UNREADABLE, read_json
-from fleetglass.sources.forge.events import FIRST_HASH
-from fleetglass.sources.forge.workspace import Site
-from fleetglass.sources.processes import is_alive
-from fleetglass.sources.stamps import modified_at
+from fleetglass.core.files import tail
+from fleetglass.core.files.documents import UNREADABLE, read_json
+from fleetglass.core.files.stamps import modified_at
+from fleetglass.core.processes.liveness import is_alive
+from fleetglass.core.records.base import identity
+from fleetglass.core.records.clock import MINUTE, SECOND, Millis
+from fleetglass.core.settings import Port, Settings
+from fleetglass.features.forge.records import ForgeAgent, ForgeState
+from fleetglass.features.forge.sources.events import FIRST_HASH
+from fleetglass.features.forge.sources.workspace import Site
 
 # The limits of Forge's own dashboard.
 CONNECT_SECONDS = 0.5

@@ -4,15 +4,19 @@ from collections.abc import Iterator
 from functools import partial
 from math import floor
 
-from fleetglass.fleet.alerts.kind import AlertKind
-from fleetglass.fleet.garden import gardens
-from fleetglass.fleet.garden.cost import UNKNOWN
-from fleetglass.fleet.garden.goals import Blocked, Bucket
-from fleetglass.fleet.garden.state import Cycle, GardenState
-from fleetglass.fleet.view import View
-from fleetglass.records.alerts import Alert, Severity
-from fleetglass.records.clock import SECOND
-from fleetglass.records.garden import FAILED_STATUSES, RUN_ALERT_WINDOW, Coordinator
+from fleetglass.core.alerts.kind import AlertKind
+from fleetglass.core.ledger.view import View
+from fleetglass.core.records.alerts import Alert, Severity
+from fleetglass.core.records.clock import SECOND
+from fleetglass.features.gardens.records.garden import (
+    FAILED_STATUSES,
+    RUN_ALERT_WINDOW,
+    Coordinator,
+)
+from fleetglass.features.gardens.rules import gardens
+from fleetglass.features.gardens.rules.cost import UNKNOWN
+from fleetglass.features.gardens.rules.goals import Blocked, Bucket
+from fleetglass.features.gardens.rules.state import Cycle, GardenState
 
 # The share of the watchdog's time after which a silence is worth a warning.
 RISKY_SILENCE = 0.6

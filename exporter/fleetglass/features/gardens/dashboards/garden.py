@@ -2,7 +2,7 @@
 
 from grafana_foundation_sdk.models.dashboard import Dashboard, Panel
 
-from fleetglass.bundle.dashboards import items, looks
+from fleetglass.bundle.dashboards import looks
 from fleetglass.bundle.dashboards.links import SAME_RANGE, action, cell, link
 from fleetglass.bundle.dashboards.listings import (
     LISTED_ENTRIES,
@@ -15,13 +15,15 @@ from fleetglass.bundle.dashboards.page import Refresh, Since, any_of, band, page
 from fleetglass.bundle.dashboards.panels import logs
 from fleetglass.bundle.dashboards.queries import copied, entries, series
 from fleetglass.bundle.dashboards.tables import MACHINE, Column, promql, table
-from fleetglass.fleet.alerts import KINDS
-from fleetglass.fleet.alerts.garden import RISKY_SILENCE
-from fleetglass.fleet.garden.goals import Bucket
-from fleetglass.fleet.garden.state import Cycle
-from fleetglass.records.garden import Coordinator
-from fleetglass.signals import catalogue as m
-from fleetglass.signals.metric import Metric
+from fleetglass.core.alerts import metrics as alert_metrics
+from fleetglass.core.alerts.catalogue import KINDS
+from fleetglass.core.signals.metric import Metric
+from fleetglass.features.gardens.alerts.garden import RISKY_SILENCE
+from fleetglass.features.gardens.metrics import garden as m
+from fleetglass.features.gardens.records.garden import Coordinator
+from fleetglass.features.gardens.rules.goals import Bucket
+from fleetglass.features.gardens.rules.state import Cycle
+from fleetglass.features.work.dashboards import items
 
 THESE_GARDENS = 'garden=~"$garden"'
 GARDEN = Column("Garden", "garden", width=100)
@@ -95,11 +97,11 @@ def _cycle_health() -> Panel:
 def _alerts() -> Panel:
     kinds = [kind for kind in KINDS.values() if kind.dashboard == "garden"]
     summaries = {kind.name: (kind.summary, looks.PLAIN) for kind in kinds}
-    rows = series(m.ALERT_SINCE, 'place=~"$garden"', f'alert=~"{"|".join(summaries)}"')
+    rows = series(alert_metrics.ALERT_SINCE, 'place=~"$garden"', f'alert=~"{"|".join(summaries)}"')
     return listing(
         "Alerts",
         "Open alerts, the most severe first. Open one for its next step.",
-        ranked("Severity", m.ALERT_SINCE, "severity", looks.SEVERITY_COLOURS),
+        ranked("Severity", alert_metrics.ALERT_SINCE, "severity", looks.SEVERITY_COLOURS),
         age("For", rows),
         Column("What", "what", looks.look("string", words=summaries)),
         Column("Subject", "id", width=220),

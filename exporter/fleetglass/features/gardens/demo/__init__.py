@@ -9,8 +9,8 @@ from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
-from fleetglass.demo.garden_files import Fields, GardenFiles, stamp
-from fleetglass.records.clock import DAY, MINUTE, SECOND, Millis
+from fleetglass.core.records.clock import DAY, MINUTE, SECOND, Millis
+from fleetglass.features.gardens.demo.garden_files import Fields, GardenFiles, stamp
 
 HISTORY = 7 * DAY
 # A pause in the past is longer by this share of its age: few files, yet no step in a chart.

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from fleetglass.records.clock import SECOND, Millis
+from fleetglass.core.records.clock import SECOND, Millis
 
 Fields = dict[str, Any]
 

@@ -1,6 +1,6 @@
 """Gardens, and invocations of terminal dashboards."""
 
-from fleetglass.signals.metric import amount, gauge
+from fleetglass.core.signals.metric import amount, gauge
 
 # Cycle health
 

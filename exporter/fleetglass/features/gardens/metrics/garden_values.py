@@ -3,18 +3,18 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from fleetglass.fleet.alerts import ranked
-from fleetglass.fleet.alerts.garden import check_garden
-from fleetglass.fleet.garden import cost, gardens
-from fleetglass.fleet.garden.goals import Blocked, Bucket, dispatch_order
-from fleetglass.fleet.garden.state import GardenState, hop_state
-from fleetglass.fleet.view import View
-from fleetglass.records.alerts import Severity
-from fleetglass.records.clock import SECOND
-from fleetglass.records.coding import DOLLAR
-from fleetglass.records.garden import Coordinator
-from fleetglass.signals import catalogue
-from fleetglass.signals.metric import Sample
+from fleetglass.core.alerts.catalogue import ranked
+from fleetglass.core.ledger.view import View
+from fleetglass.core.records.alerts import Severity
+from fleetglass.core.records.clock import SECOND
+from fleetglass.core.signals.metric import Sample
+from fleetglass.features.coding.records.activity import DOLLAR
+from fleetglass.features.gardens.alerts.garden import check_garden
+from fleetglass.features.gardens.metrics import garden as metrics
+from fleetglass.features.gardens.records.garden import Coordinator
+from fleetglass.features.gardens.rules import cost, gardens
+from fleetglass.features.gardens.rules.goals import Blocked, Bucket, dispatch_order
+from fleetglass.features.gardens.rules.state import GardenState, hop_state
 
 _TOKEN_FIELDS = {"input": "uncached", "output": "output", "cache_read": "cache_read"}
 
@@ -28,63 +28,63 @@ def samples(view: View) -> Iterator[Sample]:
 
 def _health(state: GardenState) -> Iterator[Sample]:
     garden = state.garden
-    yield catalogue.GARDEN_INFO, (state.cycle, garden.coordinator), 1
+    yield metrics.GARDEN_INFO, (state.cycle, garden.coordinator), 1
     if garden.coordinator is not Coordinator.UNKNOWN:
-        yield catalogue.GARDEN_COORDINATORS, (), garden.processes
+        yield metrics.GARDEN_COORDINATORS, (), garden.processes
     if garden.last_event:
-        yield catalogue.GARDEN_LAST_EVENT, (), garden.last_event / SECOND
-    yield catalogue.GARDEN_WATCHDOG, (), state.watchdog_seconds
-    yield catalogue.GARDEN_POLL, (), state.poll_seconds
+        yield metrics.GARDEN_LAST_EVENT, (), garden.last_event / SECOND
+    yield metrics.GARDEN_WATCHDOG, (), state.watchdog_seconds
+    yield metrics.GARDEN_POLL, (), state.poll_seconds
     alerts = Counter(alert.severity for alert in ranked(check_garden(state)))
     for severity in Severity:
-        yield catalogue.GARDEN_ALERTS, (severity,), alerts[severity]
+        yield metrics.GARDEN_ALERTS, (severity,), alerts[severity]
 
 
 def _goals(state: GardenState) -> Iterator[Sample]:
     for bucket in Bucket:
-        yield catalogue.GARDEN_GOALS, (bucket,), state.buckets[bucket]
+        yield metrics.GARDEN_GOALS, (bucket,), state.buckets[bucket]
     reasons = Counter(each.blocked for each in state.goals)
     for reason in Blocked:
-        yield catalogue.GARDEN_BLOCKED, (reason,), reasons[reason]
+        yield metrics.GARDEN_BLOCKED, (reason,), reasons[reason]
     for goal, bucket, blocked, run, _ in state.goals:
         about = goal.id, goal.kind, goal.state, goal.agent, goal.priority, bucket, blocked or ""
         current = (run.id, run.status) if run else ("", "")
-        yield catalogue.GARDEN_GOAL, (*about, *current, goal.title), (goal.created or 0) / SECOND
+        yield metrics.GARDEN_GOAL, (*about, *current, goal.title), (goal.created or 0) / SECOND
     for lane, goals in dispatch_order(state.goals).items():
         for place, goal in enumerate(goals, 1):
-            yield catalogue.GARDEN_DISPATCH_ORDER, (goal.id, lane), place
+            yield metrics.GARDEN_DISPATCH_ORDER, (goal.id, lane), place
 
 
 def _runs(state: GardenState) -> Iterator[Sample]:
-    yield catalogue.GARDEN_RUNNING, (), len(state.running)
+    yield metrics.GARDEN_RUNNING, (), len(state.running)
     for run in state.running:
         about = run.id, run.goal, run.plant, run.driver, run.model, run.phase
-        yield catalogue.GARDEN_RUN, about, (run.started or 0) / SECOND
+        yield metrics.GARDEN_RUN, about, (run.started or 0) / SECOND
         if run.silent_since:
-            yield catalogue.GARDEN_RUN_OUTPUT, (run.id,), run.silent_since / SECOND
-        yield catalogue.GARDEN_RUN_EVENTS, (run.id,), run.events
+            yield metrics.GARDEN_RUN_OUTPUT, (run.id,), run.silent_since / SECOND
+        yield metrics.GARDEN_RUN_EVENTS, (run.id,), run.events
 
 
 def _conversations(state: GardenState) -> Iterator[Sample]:
-    yield catalogue.GARDEN_CONVERSATIONS, (), len(state.conversations)
+    yield metrics.GARDEN_CONVERSATIONS, (), len(state.conversations)
     for talk in state.conversations:
         run = state.answering.get(talk.id)
         answering = (run.id, run.phase) if run else ("", "")
         about = talk.id, talk.mode, talk.band, hop_state(talk), *answering
-        yield catalogue.GARDEN_CONVERSATION, about, (talk.last_activity or 0) / SECOND
+        yield metrics.GARDEN_CONVERSATION, about, (talk.last_activity or 0) / SECOND
         if talk.score is not None:
-            yield catalogue.GARDEN_PRESSURE, (talk.id,), talk.score
-        yield catalogue.GARDEN_SESSION, (talk.id,), talk.session_ordinal
-        yield catalogue.GARDEN_TURNS, (talk.id,), talk.session_turns
+            yield metrics.GARDEN_PRESSURE, (talk.id,), talk.score
+        yield metrics.GARDEN_SESSION, (talk.id,), talk.session_ordinal
+        yield metrics.GARDEN_TURNS, (talk.id,), talk.session_turns
 
 
 def _cost(state: GardenState) -> Iterator[Sample]:
     today = state.today
     for source, runs in today.by_source.items():
-        yield catalogue.GARDEN_TODAY_RUNS, (source,), len(runs)
+        yield metrics.GARDEN_TODAY_RUNS, (source,), len(runs)
     for source in (cost.PROVIDER, cost.ESTIMATED):
         for kind, field in _TOKEN_FIELDS.items():
-            yield catalogue.GARDEN_TODAY_TOKENS, (source, kind), today.total(field, source)
-    yield catalogue.GARDEN_TODAY_STATED, (), today.total("stated") / DOLLAR
+            yield metrics.GARDEN_TODAY_TOKENS, (source, kind), today.total(field, source)
+    yield metrics.GARDEN_TODAY_STATED, (), today.total("stated") / DOLLAR
     for run in today.top:
-        yield catalogue.GARDEN_TOP_RUNS, (run.id, run.driver, run.model), run.input
+        yield metrics.GARDEN_TOP_RUNS, (run.id, run.driver, run.model), run.input

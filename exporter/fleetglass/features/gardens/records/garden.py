@@ -2,11 +2,11 @@
 
 from enum import StrEnum
 
-from fleetglass.records.base import Fact, Record
-from fleetglass.records.clock import DAY, HOUR, SECOND, Millis
-from fleetglass.records.coding import Nanos
-from fleetglass.records.content import Line, Name
-from fleetglass.records.work import WorkItem
+from fleetglass.core.privacy.content import Line, Name
+from fleetglass.core.records.base import Fact, Record
+from fleetglass.core.records.clock import DAY, HOUR, SECOND, Millis
+from fleetglass.features.coding.records.activity import Nanos
+from fleetglass.features.work.records.items import WorkItem
 
 # How long a finished run can raise an alert.
 RUN_ALERT_WINDOW = HOUR

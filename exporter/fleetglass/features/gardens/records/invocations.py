@@ -9,9 +9,9 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import UNSET, Meta, UnsetType
 
-from fleetglass.records.base import Record
-from fleetglass.records.clock import Millis
-from fleetglass.records.content import Line, Name
+from fleetglass.core.privacy.content import Line, Name
+from fleetglass.core.records.base import Record
+from fleetglass.core.records.clock import Millis
 
 FOLDER = "invocations"
 

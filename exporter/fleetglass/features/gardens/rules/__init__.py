@@ -4,12 +4,18 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from operator import attrgetter
 
-from fleetglass.fleet.garden.state import Facts, GardenState
-from fleetglass.fleet.view import View
-from fleetglass.records.base import Fact
-from fleetglass.records.clock import Millis
-from fleetglass.records.garden import Conversation, Garden, GardenEvent, GardenRun, Goal
-from fleetglass.settings import Settings
+from fleetglass.core.ledger.view import View
+from fleetglass.core.records.base import Fact
+from fleetglass.core.records.clock import Millis
+from fleetglass.core.settings import Settings
+from fleetglass.features.gardens.records.garden import (
+    Conversation,
+    Garden,
+    GardenEvent,
+    GardenRun,
+    Goal,
+)
+from fleetglass.features.gardens.rules.state import Facts, GardenState
 
 _GARDEN_OF: dict[type, Callable[[Fact], str]] = {
     Garden: attrgetter("name"),

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from heapq import nsmallest
 from operator import attrgetter
 
-from fleetglass.records.clock import DAY, Millis
-from fleetglass.records.garden import GardenRun, utc_midnight
+from fleetglass.core.records.clock import DAY, Millis
+from fleetglass.features.gardens.records.garden import GardenRun, utc_midnight
 
 PROVIDER, ESTIMATED, UNKNOWN = SOURCES = ("provider", "estimated", "unknown")
 TOP_RUNS = 3

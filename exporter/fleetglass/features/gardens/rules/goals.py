@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
-from fleetglass.records.clock import Millis
-from fleetglass.records.garden import CONVERSE, Conversation, GardenRun, Goal
+from fleetglass.core.records.clock import Millis
+from fleetglass.features.gardens.records.garden import CONVERSE, Conversation, GardenRun, Goal
 
 
 class Bucket(StrEnum):

@@ -4,10 +4,9 @@ from collections import Counter, defaultdict
 from enum import StrEnum
 from typing import Any
 
-from fleetglass.fleet.garden import goals
-from fleetglass.fleet.garden.cost import Today
-from fleetglass.records.clock import Millis
-from fleetglass.records.garden import (
+from fleetglass.core.records.clock import Millis
+from fleetglass.core.settings import Settings
+from fleetglass.features.gardens.records.garden import (
     CONVERSE,
     POLLS_OF_PATIENCE,
     Conversation,
@@ -17,7 +16,8 @@ from fleetglass.records.garden import (
     Goal,
     age,
 )
-from fleetglass.settings import Settings
+from fleetglass.features.gardens.rules import goals
+from fleetglass.features.gardens.rules.cost import Today
 
 # One garden's facts, by their class.
 Facts = defaultdict[type, list[Any]]

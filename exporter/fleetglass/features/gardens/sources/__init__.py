@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from fleetglass.records.clock import SECOND, Millis
-from fleetglass.sources.base import Batch, Changed, Source, Watch
-from fleetglass.sources.garden.notes import Note
+from fleetglass.core.pipeline.source import Batch, Changed, Source, Watch
+from fleetglass.core.records.clock import SECOND, Millis
+from fleetglass.features.gardens.sources.notes import Note
 
 if TYPE_CHECKING:
-    from fleetglass.sources.garden.plot import Plot
+    from fleetglass.features.gardens.sources.roots import Plot
 
 
 class Gardens(Source[Note]):
@@ -37,6 +37,6 @@ class Gardens(Source[Note]):
     @cached_property
     def _plot(self) -> "Plot":
         # Imported only where there is a garden, to keep every other start quick.
-        from fleetglass.sources.garden.plot import Plot
+        from fleetglass.features.gardens.sources.roots import Plot
 
         return Plot(self.settings, self.memory)

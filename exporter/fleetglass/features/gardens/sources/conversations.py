@@ -4,12 +4,17 @@ from collections.abc import Iterator
 
 import msgspec
 
-from fleetglass.records.clock import Millis
-from fleetglass.records.garden import Conversation
-from fleetglass.sources.base import Changed
-from fleetglass.sources.garden.draft import Draft
-from fleetglass.sources.garden.files import Folder, last_lines, objects
-from fleetglass.sources.garden.formats import ConversationFile, Pressure, TurnLine, instant
+from fleetglass.core.pipeline.source import Changed
+from fleetglass.core.records.clock import Millis
+from fleetglass.features.gardens.records.garden import Conversation
+from fleetglass.features.gardens.sources.draft import Draft
+from fleetglass.features.gardens.sources.files import Folder, last_lines, objects
+from fleetglass.features.gardens.sources.formats import (
+    ConversationFile,
+    Pressure,
+    TurnLine,
+    instant,
+)
 
 _TURN = msgspec.json.Decoder(TurnLine, strict=False)
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import psutil
 
-from fleetglass.records.clock import MINUTE, Millis
-from fleetglass.records.garden import Coordinator
+from fleetglass.core.records.clock import MINUTE, Millis
+from fleetglass.features.gardens.records.garden import Coordinator
 
 # A process can become another program, so each is looked at again this often.
 RECHECK = MINUTE

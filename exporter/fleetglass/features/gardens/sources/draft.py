@@ -2,10 +2,10 @@
 
 from typing import TypeVar, cast
 
-from fleetglass.records.base import Fact, identity, trace_ids
-from fleetglass.sources.base import Batch, Memory
-from fleetglass.sources.garden.layout import Layout
-from fleetglass.sources.garden.notes import Note
+from fleetglass.core.pipeline.source import Batch, Memory
+from fleetglass.core.records.base import Fact, identity, trace_ids
+from fleetglass.features.gardens.sources.layout import Layout
+from fleetglass.features.gardens.sources.notes import Note
 
 N = TypeVar("N", bound=Note)
 F = TypeVar("F", bound=Fact)

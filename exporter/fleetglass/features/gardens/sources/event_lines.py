@@ -2,8 +2,8 @@
 
 import msgspec
 
-from fleetglass.records.garden import GardenEvent
-from fleetglass.sources.garden.formats import EventLine, instant
+from fleetglass.features.gardens.records.garden import GardenEvent
+from fleetglass.features.gardens.sources.formats import EventLine, instant
 
 EVENT = msgspec.json.Decoder(EventLine, strict=False)
 

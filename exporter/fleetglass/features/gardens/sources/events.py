@@ -4,17 +4,17 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from fleetglass.records.base import identity
-from fleetglass.records.clock import Millis
-from fleetglass.records.flaws import Flaw
-from fleetglass.records.garden import GardenEvent
-from fleetglass.sources import json_lines, tail
-from fleetglass.sources.garden.draft import Draft
-from fleetglass.sources.garden.event_lines import EVENT, event_of
-from fleetglass.sources.garden.formats import EventLine, instant
-from fleetglass.sources.garden.goals import Goals
-from fleetglass.sources.garden.notes import GoalNote, LogNote, RunNote
-from fleetglass.sources.garden.runs import Runs
+from fleetglass.core.files import json_lines, tail
+from fleetglass.core.records.base import identity
+from fleetglass.core.records.clock import Millis
+from fleetglass.core.records.flaws import Flaw
+from fleetglass.features.gardens.records.garden import GardenEvent
+from fleetglass.features.gardens.sources.draft import Draft
+from fleetglass.features.gardens.sources.event_lines import EVENT, event_of
+from fleetglass.features.gardens.sources.formats import EventLine, instant
+from fleetglass.features.gardens.sources.goals import Goals
+from fleetglass.features.gardens.sources.notes import GoalNote, LogNote, RunNote
+from fleetglass.features.gardens.sources.runs import Runs
 
 LOG = "coordinator.jsonl"
 # Twice what is shown, because a later event can make an earlier one redundant.

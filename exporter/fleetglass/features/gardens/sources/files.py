@@ -10,14 +10,14 @@ from typing import Generic, NamedTuple, TypeVar
 
 import msgspec
 
-from fleetglass.records.base import identity
-from fleetglass.records.clock import MINUTE, SECOND, Millis
-from fleetglass.records.flaws import Flaw
-from fleetglass.sources.base import Changed
-from fleetglass.sources.documents import UNREADABLE, flaw, read_json
-from fleetglass.sources.garden.draft import Draft
-from fleetglass.sources.garden.notes import Settled, Swept
-from fleetglass.sources.stamps import modified_at
+from fleetglass.core.files.documents import UNREADABLE, flaw, read_json
+from fleetglass.core.files.stamps import modified_at
+from fleetglass.core.pipeline.source import Changed
+from fleetglass.core.records.base import identity
+from fleetglass.core.records.clock import MINUTE, SECOND, Millis
+from fleetglass.core.records.flaws import Flaw
+from fleetglass.features.gardens.sources.draft import Draft
+from fleetglass.features.gardens.sources.notes import Settled, Swept
 
 T = TypeVar("T")
 

@@ -5,8 +5,8 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct, field
 
-from fleetglass.records.clock import Millis
-from fleetglass.sources.stamps import parse_stamp
+from fleetglass.core.files.stamps import parse_stamp
+from fleetglass.core.records.clock import Millis
 
 # Far above any real value, and small enough that sums fit in 64 bits.
 Count = Annotated[int, Meta(ge=0, le=10**12)]

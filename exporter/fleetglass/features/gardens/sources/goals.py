@@ -4,15 +4,15 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from fleetglass.records.base import identity
-from fleetglass.records.clock import Millis
-from fleetglass.records.garden import Goal
-from fleetglass.records.work import Board, FinishedWork
-from fleetglass.sources.base import Changed
-from fleetglass.sources.garden.draft import Draft
-from fleetglass.sources.garden.files import GRACE, Entry, Folder
-from fleetglass.sources.garden.formats import GoalFile, instant
-from fleetglass.sources.garden.notes import GoalNote
+from fleetglass.core.pipeline.source import Changed
+from fleetglass.core.records.base import identity
+from fleetglass.core.records.clock import Millis
+from fleetglass.features.gardens.records.garden import Goal
+from fleetglass.features.gardens.sources.draft import Draft
+from fleetglass.features.gardens.sources.files import GRACE, Entry, Folder
+from fleetglass.features.gardens.sources.formats import GoalFile, instant
+from fleetglass.features.gardens.sources.notes import GoalNote
+from fleetglass.features.work.records.items import Board, FinishedWork
 
 DEFAULT_PRIORITY = 5
 

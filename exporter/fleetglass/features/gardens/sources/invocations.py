@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from fleetglass.records import invocations
-from fleetglass.records.base import identity
-from fleetglass.records.clock import Millis
-from fleetglass.records.invocations import Invocation, InvocationFile
-from fleetglass.records.kinds import AnyFact, AnyRecord
-from fleetglass.sources.base import Batch, Changed, Source, Watch
-from fleetglass.sources.documents import UNREADABLE, files_in, flaw, read_json, read_text
-from fleetglass.sources.garden.event_lines import EVENT, event_of
-from fleetglass.sources.garden.formats import instant
+from fleetglass.core.files.documents import UNREADABLE, files_in, flaw, read_json, read_text
+from fleetglass.core.pipeline.source import Batch, Changed, Source, Watch
+from fleetglass.core.records.base import identity
+from fleetglass.core.records.clock import Millis
+from fleetglass.core.records.kinds import AnyFact, AnyRecord
+from fleetglass.features.gardens.records import invocations
+from fleetglass.features.gardens.records.invocations import Invocation, InvocationFile
+from fleetglass.features.gardens.sources.event_lines import EVENT, event_of
+from fleetglass.features.gardens.sources.formats import instant
 
 # In the order in which one invocation leaves them.
 _ENDINGS = (".started", ".json", ".finished")

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 
-from fleetglass.records.base import identity
-from fleetglass.sources.base import Watch
-from fleetglass.sources.documents import UNREADABLE, cause_of, read_toml
+from fleetglass.core.files.documents import UNREADABLE, cause_of, read_toml
+from fleetglass.core.pipeline.source import Watch
+from fleetglass.core.records.base import identity
 
 CONFIG = "PAK2.toml"
 MARKERS = (CONFIG, "GARDEN.md", "CHARTER.md", "MOTIVATION.md")

@@ -2,9 +2,9 @@
 
 from msgspec import Struct
 
-from fleetglass.records.clock import Millis
-from fleetglass.records.coding import NO_USAGE, Usage
-from fleetglass.sources.tail import Cursor
+from fleetglass.core.files.tail import Cursor
+from fleetglass.core.records.clock import Millis
+from fleetglass.features.coding.records.activity import NO_USAGE, Usage
 
 
 class _Note(Struct, array_like=True, gc=False):

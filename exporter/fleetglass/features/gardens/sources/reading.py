@@ -2,22 +2,22 @@
 
 from collections.abc import Iterator
 
-from fleetglass.records.clock import Millis
-from fleetglass.records.flaws import Flaw
-from fleetglass.records.garden import Garden
-from fleetglass.records.invocations import InvocationFile
-from fleetglass.settings import Settings
-from fleetglass.sources.base import BATCH_RECORDS, Batch, Changed, Memory
-from fleetglass.sources.garden.conversations import Conversations
-from fleetglass.sources.garden.coordinators import Coordinators
-from fleetglass.sources.garden.draft import Draft
-from fleetglass.sources.garden.events import Events
-from fleetglass.sources.garden.files import Folder
-from fleetglass.sources.garden.goals import Goals
-from fleetglass.sources.garden.layout import CONFIG, Layout
-from fleetglass.sources.garden.notes import Note
-from fleetglass.sources.garden.runs import Runs
-from fleetglass.sources.invocations import invocation_of
+from fleetglass.core.pipeline.source import BATCH_RECORDS, Batch, Changed, Memory
+from fleetglass.core.records.clock import Millis
+from fleetglass.core.records.flaws import Flaw
+from fleetglass.core.settings import Settings
+from fleetglass.features.gardens.records.garden import Garden
+from fleetglass.features.gardens.records.invocations import InvocationFile
+from fleetglass.features.gardens.sources.conversations import Conversations
+from fleetglass.features.gardens.sources.coordinators import Coordinators
+from fleetglass.features.gardens.sources.draft import Draft
+from fleetglass.features.gardens.sources.events import Events
+from fleetglass.features.gardens.sources.files import Folder
+from fleetglass.features.gardens.sources.goals import Goals
+from fleetglass.features.gardens.sources.invocations import invocation_of
+from fleetglass.features.gardens.sources.layout import CONFIG, Layout
+from fleetglass.features.gardens.sources.notes import Note
+from fleetglass.features.gardens.sources.runs import Runs
 
 
 class GardenReading:

@@ -4,18 +4,24 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from fleetglass.records.clock import Millis
-from fleetglass.records.flaws import Flaw
-from fleetglass.settings import Settings
-from fleetglass.sources.base import Batch, Changed, Memory
-from fleetglass.sources.documents import flaw
-from fleetglass.sources.garden.coordinators import Coordinators
-from fleetglass.sources.garden.draft import Draft
-from fleetglass.sources.garden.files import GRACE
-from fleetglass.sources.garden.layout import CONFIG, Layout, layout_of, told_apart, why_not_a_garden
-from fleetglass.sources.garden.notes import Note
-from fleetglass.sources.garden.reading import GardenReading
-from fleetglass.sources.stamps import modified_at
+from fleetglass.core.files.documents import flaw
+from fleetglass.core.files.stamps import modified_at
+from fleetglass.core.pipeline.source import Batch, Changed, Memory
+from fleetglass.core.records.clock import Millis
+from fleetglass.core.records.flaws import Flaw
+from fleetglass.core.settings import Settings
+from fleetglass.features.gardens.sources.coordinators import Coordinators
+from fleetglass.features.gardens.sources.draft import Draft
+from fleetglass.features.gardens.sources.files import GRACE
+from fleetglass.features.gardens.sources.layout import (
+    CONFIG,
+    Layout,
+    layout_of,
+    told_apart,
+    why_not_a_garden,
+)
+from fleetglass.features.gardens.sources.notes import Note
+from fleetglass.features.gardens.sources.reading import GardenReading
 
 
 class Plot:

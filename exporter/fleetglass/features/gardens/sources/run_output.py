@@ -5,11 +5,11 @@ from pathlib import Path
 
 import msgspec
 
-from fleetglass.records.clock import Millis
-from fleetglass.sources import tail
-from fleetglass.sources.garden.files import END_BYTES, last_lines, objects
-from fleetglass.sources.garden.formats import DriverLine
-from fleetglass.sources.stamps import modified_at
+from fleetglass.core.files import tail
+from fleetglass.core.files.stamps import modified_at
+from fleetglass.core.records.clock import Millis
+from fleetglass.features.gardens.sources.files import END_BYTES, last_lines, objects
+from fleetglass.features.gardens.sources.formats import DriverLine
 
 _LINE = msgspec.json.Decoder(DriverLine, strict=False)
 

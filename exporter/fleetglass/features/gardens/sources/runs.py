@@ -8,10 +8,13 @@ from typing import cast
 
 from msgspec.structs import replace
 
-from fleetglass.records.base import identity
-from fleetglass.records.clock import SECOND, Millis
-from fleetglass.records.coding import DOLLAR, Client, Usage
-from fleetglass.records.garden import (
+from fleetglass.core.pipeline.source import Changed
+from fleetglass.core.records.base import identity
+from fleetglass.core.records.clock import SECOND, Millis
+from fleetglass.features.coding.clients import Client
+from fleetglass.features.coding.records.activity import DOLLAR, Usage
+from fleetglass.features.coding.records.sessions import Launch, Report
+from fleetglass.features.gardens.records.garden import (
     CONVERSE,
     FAILED_STATUSES,
     POLLS_OF_PATIENCE,
@@ -19,15 +22,13 @@ from fleetglass.records.garden import (
     GardenRun,
     utc_midnight,
 )
-from fleetglass.records.runs import Outcome, Run, Running
-from fleetglass.records.sessions import Launch, Report
-from fleetglass.sources.base import Changed
-from fleetglass.sources.garden.draft import Draft
-from fleetglass.sources.garden.files import Folder, is_id
-from fleetglass.sources.garden.formats import Cost, RunFile, instant
-from fleetglass.sources.garden.goals import Goals
-from fleetglass.sources.garden.notes import GoalNote, RunNote, SessionUsage
-from fleetglass.sources.garden.run_output import Output, errors_in, session_of
+from fleetglass.features.gardens.sources.draft import Draft
+from fleetglass.features.gardens.sources.files import Folder, is_id
+from fleetglass.features.gardens.sources.formats import Cost, RunFile, instant
+from fleetglass.features.gardens.sources.goals import Goals
+from fleetglass.features.gardens.sources.notes import GoalNote, RunNote, SessionUsage
+from fleetglass.features.gardens.sources.run_output import Output, errors_in, session_of
+from fleetglass.features.jobs.records.runs import Outcome, Run, Running
 
 _CLIENTS = {"claude": Client.CLAUDE_CODE, "codex": Client.CODEX}
 _OUTCOMES = {"success": Outcome.SUCCESS} | dict.fromkeys(FAILED_STATUSES, Outcome.FAILED)

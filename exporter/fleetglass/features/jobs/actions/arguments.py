@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from fleetglass.errors import Invalid, NotFound
-from fleetglass.fleet import roster
-from fleetglass.fleet.standings import Standing, standings
-from fleetglass.fleet.view import View
-from fleetglass.records.agents import Job
-from fleetglass.records.clock import SECOND
+from fleetglass.core.errors import Invalid, NotFound
+from fleetglass.core.ledger.view import View
+from fleetglass.core.records.clock import SECOND
+from fleetglass.features.jobs.ledger.runs import Runs
+from fleetglass.features.jobs.records.agents import Job
+from fleetglass.features.jobs.rules import roster
+from fleetglass.features.jobs.rules.standings import Standing, standings
 
 PRIORITIES = ("high", "medium", "low")
 
@@ -21,7 +22,7 @@ def known_agent(view: View, name: str) -> Standing:
 
 def known_job(view: View, id: str) -> Job:
     for job in view.facts(Job):
-        if job.id == id and roster.owner(id, view.ledger.declared, view.settings):
+        if job.id == id and roster.owner(id, view.ledger.part(Runs).declared, view.settings):
             return job
     raise NotFound(f"There is no job {id[:80]!r} in the schedule. Check the id.")
 

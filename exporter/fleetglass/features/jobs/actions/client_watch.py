@@ -4,8 +4,8 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from threading import Event, Lock, Thread
 
-from fleetglass.actions.process import start_deaf
-from fleetglass.records.clock import Millis
+from fleetglass.core.processes.child import start_deaf
+from fleetglass.core.records.clock import Millis
 
 # Seconds. No client starts this quickly, and a job that ends sooner imports nothing more.
 FIRST_PAUSE = 0.01
@@ -53,7 +53,7 @@ class ClientWatch:
         if self._ended.wait(FIRST_PAUSE):
             return
         with self._guard:
-            from fleetglass.actions.job_clients.tracker import Tracker
+            from fleetglass.features.jobs.actions.job_clients.tracker import Tracker
 
             tracker, ended = Tracker(self._path, leader, self._began), False
             while True:

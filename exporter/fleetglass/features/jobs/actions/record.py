@@ -18,16 +18,16 @@ from threading import Lock
 import msgspec
 from xxhash import xxh3_64_intdigest
 
-from fleetglass import settings
-from fleetglass.actions.client_watch import ClientWatch
-from fleetglass.actions.echo_filter import EchoFilter
-from fleetglass.actions.process import GRACE, Channel, Child, exit_code_of
-from fleetglass.errors import explain, printable
-from fleetglass.records.clock import SECOND, wall_clock
-from fleetglass.records.content import Level
-from fleetglass.records.prompts import without_prompts
-from fleetglass.records.spooled import FOLDER, End, Start
-from fleetglass.records.traceparent import caller_of
+from fleetglass.core import settings
+from fleetglass.core.errors import explain, printable
+from fleetglass.core.privacy.content import Level
+from fleetglass.core.processes.child import GRACE, Channel, Child, exit_code_of
+from fleetglass.core.records.clock import SECOND, wall_clock
+from fleetglass.core.records.traceparent import caller_of
+from fleetglass.features.jobs.actions.client_watch import ClientWatch
+from fleetglass.features.jobs.actions.echo_filter import EchoFilter
+from fleetglass.features.jobs.records.spooled import FOLDER, End, Start
+from fleetglass.features.jobs.rules.prompts import without_prompts
 
 # A job that prints in a loop must not fill the disk. Its last words tell why it failed.
 HEAD_BYTES = 8 << 20
@@ -73,7 +73,7 @@ def record(job: str, command: Sequence[str], *, timeout: float | None, lock: boo
 
         if skipped:
             # The ledger's types take 5 ms to import, which a job that runs should not wait for.
-            from fleetglass.records.runs import EXIT_SKIPPED
+            from fleetglass.features.jobs.records.runs import EXIT_SKIPPED
 
             relay.say(f"skipped: {start.job} is still running.")
             code = EXIT_SKIPPED

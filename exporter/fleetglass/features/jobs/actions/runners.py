@@ -7,15 +7,15 @@ from pathlib import Path
 from threading import BoundedSemaphore, Thread
 from typing import Literal
 
-from fleetglass.actions.arguments import known_agent, known_job, local_time
-from fleetglass.actions.fleet_files import within
-from fleetglass.actions.private_files import PRIVATE
-from fleetglass.errors import Conflict, Invalid, NotFound, Unavailable, explain
-from fleetglass.fleet.view import View
-from fleetglass.records.clock import SECOND
-from fleetglass.records.runs import Running
-from fleetglass.settings import private_folder
-from fleetglass.sources.agents_directory import agents_folder, state_root
+from fleetglass.core.errors import Conflict, Invalid, NotFound, Unavailable, explain
+from fleetglass.core.files.fleet_files import within
+from fleetglass.core.files.private_files import PRIVATE
+from fleetglass.core.ledger.view import View
+from fleetglass.core.records.clock import SECOND
+from fleetglass.core.settings import private_folder
+from fleetglass.features.jobs.actions.arguments import known_agent, known_job, local_time
+from fleetglass.features.jobs.records.runs import Running
+from fleetglass.features.jobs.sources.agents_directory import agents_folder, state_root
 
 Kind = Literal["agent", "job"]
 

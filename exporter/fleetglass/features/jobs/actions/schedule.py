@@ -5,18 +5,18 @@ from typing import NamedTuple
 
 import msgspec
 
-from fleetglass.actions import json_edits
-from fleetglass.actions.arguments import known_job
-from fleetglass.actions.fleet_files import Original, within
-from fleetglass.actions.json_edits import Fields
-from fleetglass.errors import Conflict, Invalid, NotFound
-from fleetglass.fleet.cron import in_english, slots
-from fleetglass.fleet.view import View
-from fleetglass.records.agents import Job
-from fleetglass.records.clock import Millis
-from fleetglass.sources.agents_directory import agents_folder
-from fleetglass.sources.schedule import is_cron
-from fleetglass.sources.work_fields import text
+from fleetglass.core.errors import Conflict, Invalid, NotFound
+from fleetglass.core.files import json_edits
+from fleetglass.core.files.fleet_files import Original, within
+from fleetglass.core.files.json_edits import Fields
+from fleetglass.core.ledger.view import View
+from fleetglass.core.records.clock import Millis
+from fleetglass.features.jobs.actions.arguments import known_job
+from fleetglass.features.jobs.records.agents import Job
+from fleetglass.features.jobs.rules.cron import in_english, slots
+from fleetglass.features.jobs.sources.agents_directory import agents_folder
+from fleetglass.features.jobs.sources.schedule import is_cron
+from fleetglass.features.work.sources.work_fields import text
 
 # Enough to show a pattern, such as a week's working days.
 PREVIEWED_RUNS = 5

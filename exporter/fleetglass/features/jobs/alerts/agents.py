@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from fleetglass.fleet import live
-from fleetglass.fleet.alerts.kind import AlertKind
-from fleetglass.fleet.log_files import MIB, logs
-from fleetglass.fleet.standings import standings
-from fleetglass.fleet.view import View
-from fleetglass.records.alerts import Alert, Severity
+from fleetglass.core.alerts.kind import AlertKind
+from fleetglass.core.ledger.view import View
+from fleetglass.core.records.alerts import Alert, Severity
+from fleetglass.features.coding.rules import live
+from fleetglass.features.jobs.rules.log_files import MIB, logs
+from fleetglass.features.jobs.rules.standings import standings
 
 LOW_HEALTH = AlertKind(
     "low_health",

@@ -2,7 +2,7 @@
 
 from grafana_foundation_sdk.models.dashboard import Dashboard, Panel
 
-from fleetglass.bundle.dashboards import history, looks
+from fleetglass.bundle.dashboards import looks
 from fleetglass.bundle.dashboards.links import action, cell
 from fleetglass.bundle.dashboards.page import Band, Since, agent_choice, band, page
 from fleetglass.bundle.dashboards.panels import lines, logs, stat
@@ -17,7 +17,8 @@ from fleetglass.bundle.dashboards.queries import (
     total,
 )
 from fleetglass.bundle.dashboards.tables import MACHINE, Column, actions, promql, table
-from fleetglass.signals import catalogue as m
+from fleetglass.features.jobs.dashboards import history
+from fleetglass.features.jobs.metrics import runs as m
 
 ITS_ENTRIES = f"gen_ai_agent_name={CHOSEN_AGENT}"
 RANKS = (50, 95, 99)

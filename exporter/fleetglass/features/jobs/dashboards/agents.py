@@ -2,7 +2,7 @@
 
 from grafana_foundation_sdk.models.dashboard import Dashboard, Panel
 
-from fleetglass.bundle.dashboards import history, looks, spend
+from fleetglass.bundle.dashboards import looks
 from fleetglass.bundle.dashboards.links import SAME_RANGE, action, cell, link, to_rows_agent
 from fleetglass.bundle.dashboards.page import Since, band, page, text_box
 from fleetglass.bundle.dashboards.queries import (
@@ -14,7 +14,11 @@ from fleetglass.bundle.dashboards.queries import (
     total,
 )
 from fleetglass.bundle.dashboards.tables import MACHINE, Column, actions, promql, table
-from fleetglass.signals import catalogue as m
+from fleetglass.features.coding.dashboards import spend
+from fleetglass.features.coding.metrics import cost as cost_metrics
+from fleetglass.features.coding.metrics import live as live_metrics
+from fleetglass.features.jobs.dashboards import history
+from fleetglass.features.jobs.metrics import runs as m
 
 SOUGHT = containing("search")
 EACH = "instance, agent"
@@ -66,18 +70,26 @@ def _agents() -> Panel:
 def _projects() -> Panel:
     matching = f"project=~{SOUGHT}"
     to_cost = link("Open its cost", "Cost", f"var-project={cell('project')}", SAME_RANGE)
-    present = series(m.LIVE_AGENTS, matching, 'state=~"active|idle|needs_you"')
+    present = series(live_metrics.LIVE_AGENTS, matching, 'state=~"active|idle|needs_you"')
     return table(
         "Coding agents by project",
         f"What coding agents did in this range. Spend: {spend.ESTIMATE}",
         Column("Project", "project", link=to_cost),
         Column("Present now", promql(f"sum by (project) ({present})"), looks.IN_PROGRESS),
-        Column("Requests", promql(total(m.REQUESTS_AMOUNT, matching, by="project")), looks.COUNT),
         Column(
-            "Tool calls", promql(total(m.TOOL_CALLS_AMOUNT, matching, by="project")), looks.COUNT
+            "Requests",
+            promql(total(cost_metrics.REQUESTS_AMOUNT, matching, by="project")),
+            looks.COUNT,
+        ),
+        Column(
+            "Tool calls",
+            promql(total(cost_metrics.TOOL_CALLS_AMOUNT, matching, by="project")),
+            looks.COUNT,
         ),
         Column("Tool success", promql(history.tool_success(matching, by="project")), looks.RATE),
-        Column("Spend", promql(total(m.COST_AMOUNT, matching, by="project")), looks.DOLLARS),
+        Column(
+            "Spend", promql(total(cost_metrics.COST_AMOUNT, matching, by="project")), looks.DOLLARS
+        ),
         sort="Project",
         empty="No project matches, or no coding client has left a transcript in this range.",
     )

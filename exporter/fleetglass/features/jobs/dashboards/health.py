@@ -2,15 +2,17 @@
 
 from grafana_foundation_sdk.models.dashboard import Dashboard, Panel
 
-from fleetglass.bundle.dashboards import history, looks
+from fleetglass.bundle.dashboards import looks
 from fleetglass.bundle.dashboards.attention import NOT_REPORTING
-from fleetglass.bundle.dashboards.hours import HOUR, day_by_hour
 from fleetglass.bundle.dashboards.links import SAME_RANGE, to_agent
 from fleetglass.bundle.dashboards.page import Band, Since, band, page
 from fleetglass.bundle.dashboards.panels import stat
 from fleetglass.bundle.dashboards.queries import counted, series, total
 from fleetglass.bundle.dashboards.tables import Column, promql, table
-from fleetglass.signals import catalogue as m
+from fleetglass.features.coding.metrics import cost as cost_metrics
+from fleetglass.features.jobs.dashboards import history
+from fleetglass.features.jobs.dashboards.hours import HOUR, day_by_hour
+from fleetglass.features.jobs.metrics import runs as m
 
 SCORES = f"min by (agent) ({series(m.AGENT_SCORE)})"
 TRENDS = f"min by (agent) ({series(m.AGENT_TREND)})"
@@ -38,7 +40,7 @@ def build() -> Dashboard:
             day_by_hour(
                 "Tool calls by day and hour",
                 f"How many tools coding agents called in each hour. {TINTS}",
-                m.TOOL_CALLS_AMOUNT,
+                cost_metrics.TOOL_CALLS_AMOUNT,
                 history.tool_success(over=HOUR),
                 empty=NO_TOOLS,
             ),
@@ -94,8 +96,8 @@ def _worst_agents() -> Panel:
 
 
 def _worst_tools() -> Panel:
-    calls = total(m.TOOL_CALLS_AMOUNT, by="tool")
-    failed = total(m.TOOL_CALLS_AMOUNT, f'outcome=~"{history.TOOL_FAILED}"', by="tool")
+    calls = total(cost_metrics.TOOL_CALLS_AMOUNT, by="tool")
+    failed = total(cost_metrics.TOOL_CALLS_AMOUNT, f'outcome=~"{history.TOOL_FAILED}"', by="tool")
     return table(
         "Tools, worst first",
         "Coding agents' tool calls in this range. Times leave out waits for permission.",
@@ -107,7 +109,7 @@ def _worst_tools() -> Panel:
         Column("Failed", promql(f"{failed} or 0 * {calls}"), looks.FAILURES),
         Column(
             "Mean time",
-            promql(f"{total(m.TOOL_SECONDS_AMOUNT, by='tool')} / ({calls} > 0)"),
+            promql(f"{total(cost_metrics.TOOL_SECONDS_AMOUNT, by='tool')} / ({calls} > 0)"),
             looks.SECONDS,
         ),
         sort="Success",

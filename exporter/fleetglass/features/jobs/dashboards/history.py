@@ -9,10 +9,11 @@ from fleetglass.bundle.dashboards.links import SAME_RANGE, action, cell, link, t
 from fleetglass.bundle.dashboards.panels import bars, stat
 from fleetglass.bundle.dashboards.queries import RANGE, STEP, entries, or_zero, total
 from fleetglass.bundle.dashboards.tables import Column, actions, logql, promql, table
-from fleetglass.records.coding import Ending
-from fleetglass.records.runs import Outcome
-from fleetglass.signals.catalogue import FAILURE_CAUSES_AMOUNT, RUNS_AMOUNT, TOOL_CALLS_AMOUNT
-from fleetglass.signals.metric import Metric
+from fleetglass.core.signals.metric import Metric
+from fleetglass.features.coding.metrics.cost import TOOL_CALLS_AMOUNT
+from fleetglass.features.coding.records.activity import Ending
+from fleetglass.features.jobs.metrics.runs import FAILURE_CAUSES_AMOUNT, RUNS_AMOUNT
+from fleetglass.features.jobs.records.runs import Outcome
 
 # Coding sessions are not runs, which someone who has only those needs to be told.
 RUNS_ARE = "Runs come from an agents directory or fleetglass record."

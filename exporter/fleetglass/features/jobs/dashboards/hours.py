@@ -7,7 +7,7 @@ from grafana_foundation_sdk.models import prometheus
 from fleetglass.bundle.dashboards import looks
 from fleetglass.bundle.dashboards.panels import panel
 from fleetglass.bundle.dashboards.queries import PROMETHEUS, RANGE, total
-from fleetglass.signals.metric import Metric
+from fleetglass.core.signals.metric import Metric
 
 HOUR = "[1h] offset -1h"
 # Just under Prometheus's limit, so that steps stay an hour long for more than a year.

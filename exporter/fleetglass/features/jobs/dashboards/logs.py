@@ -16,8 +16,8 @@ from fleetglass.bundle.dashboards.page import (
 )
 from fleetglass.bundle.dashboards.queries import STREAMS, containing, labelled, series
 from fleetglass.bundle.dashboards.tables import MACHINE, Column, actions, promql, table
-from fleetglass.signals import catalogue as m
-from fleetglass.signals.shapes import Severity
+from fleetglass.core.signals.shapes import Severity
+from fleetglass.features.jobs.metrics import runs as m
 
 # Few enough to fetch and draw every second.
 LINES = 500

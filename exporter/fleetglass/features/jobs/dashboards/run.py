@@ -2,11 +2,11 @@
 
 from grafana_foundation_sdk.models.dashboard import Dashboard
 
-from fleetglass.bundle.dashboards import history
 from fleetglass.bundle.dashboards.page import Since, band, page
 from fleetglass.bundle.dashboards.panels import logs
 from fleetglass.bundle.dashboards.queries import entries
 from fleetglass.bundle.dashboards.traces import trace, trace_choice
+from fleetglass.features.jobs.dashboards import history
 
 THIS_RUN = "trace_id=${trace:doublequote}"
 # The same run, or every run while no id is given.

@@ -9,10 +9,11 @@ from fleetglass.bundle.dashboards.page import Band, Refresh, Since, band, page
 from fleetglass.bundle.dashboards.panels import stat
 from fleetglass.bundle.dashboards.queries import or_zero, series, total
 from fleetglass.bundle.dashboards.tables import MACHINE, Column, promql
-from fleetglass.fleet.schedule import JobState
-from fleetglass.records.runs import Outcome
-from fleetglass.records.services import Status
-from fleetglass.signals import catalogue as m
+from fleetglass.features.jobs.metrics import runs as run_metrics
+from fleetglass.features.jobs.records.runs import Outcome
+from fleetglass.features.jobs.records.services import Status
+from fleetglass.features.jobs.rules.schedule import JobState
+from fleetglass.features.work.metrics import work as m
 
 # Each state's word and colour, and why it needs a look.
 STATES = {
@@ -115,8 +116,8 @@ def _supervisor() -> Panel:
 def _jobs() -> Panel:
     rows = also(series(m.JOB_INFO), series(m.JOB_STATE), "state", on="job_id")
     words = {str(state): (word, colour) for state, (word, colour, _) in STATES.items()}
-    runs = total(m.RUNS_AMOUNT, by="instance, job_id")
-    failed = total(m.RUNS_AMOUNT, f'outcome="{Outcome.FAILED}"', by="instance, job_id")
+    runs = total(run_metrics.RUNS_AMOUNT, by="instance, job_id")
+    failed = total(run_metrics.RUNS_AMOUNT, f'outcome="{Outcome.FAILED}"', by="instance, job_id")
     return listing(
         "Jobs",
         "The soonest first. A schedule is in its own zone or its machine's; times are in yours. "

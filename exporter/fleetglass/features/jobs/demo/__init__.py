@@ -10,11 +10,11 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from fleetglass.demo import timeline
-from fleetglass.demo.roster import AGENTS, Agent
-from fleetglass.demo.timeline import HISTORY, Run
-from fleetglass.records.clock import SECOND, Millis
-from fleetglass.records.runs import Outcome
+from fleetglass.core.records.clock import SECOND, Millis
+from fleetglass.features.jobs.demo import timeline
+from fleetglass.features.jobs.demo.roster import AGENTS, Agent
+from fleetglass.features.jobs.demo.timeline import HISTORY, Run
+from fleetglass.features.jobs.records.runs import Outcome
 
 SCHEMA = """CREATE TABLE runs (id INTEGER PRIMARY KEY AUTOINCREMENT, job_id TEXT, started_at TEXT,
     duration_sec INTEGER, status TEXT, exit_code INTEGER, log_path TEXT)"""

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from fleetglass.records.runs import EXIT_SKIPPED
+from fleetglass.features.jobs.records.runs import EXIT_SKIPPED
 
 
 class Failure(NamedTuple):

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from fleetglass.demo import failures as f
-from fleetglass.records.clock import DAY, HOUR, Millis
+from fleetglass.core.records.clock import DAY, HOUR, Millis
+from fleetglass.features.jobs.demo import failures as f
 
 
 class Health(NamedTuple):

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from croniter import croniter
 
-from fleetglass.demo.failures import SKIP, TIMEOUT, Failure
-from fleetglass.demo.roster import INCIDENTS, Agent, Job
-from fleetglass.records.clock import DAY, HOUR, MINUTE, SECOND, Millis
+from fleetglass.core.records.clock import DAY, HOUR, MINUTE, SECOND, Millis
+from fleetglass.features.jobs.demo.failures import SKIP, TIMEOUT, Failure
+from fleetglass.features.jobs.demo.roster import INCIDENTS, Agent, Job
 
 HISTORY = 30 * DAY
 SKIP_RATE = 0.003

@@ -4,10 +4,11 @@ from functools import lru_cache
 
 import cramjam
 
-from fleetglass.ledger.ledger import Ledger
-from fleetglass.ledger.outbox import FOREVER, INDEX_BITS, Place
-from fleetglass.records.clock import Millis
-from fleetglass.records.runs import Outcome, Run
+from fleetglass.core.ledger.ledger import Ledger
+from fleetglass.core.ledger.outbox import FOREVER, INDEX_BITS, Place
+from fleetglass.core.records.clock import Millis
+from fleetglass.features.jobs.ledger.runs import Runs
+from fleetglass.features.jobs.records.runs import Outcome, Run
 
 # An open page asks for its trace again at every change.
 REMEMBERED_TRACES = 64
@@ -27,7 +28,7 @@ def newest(
     """Newest first. Runs of excluded agents are left out."""
     if job is not None and agent is None:
         # The index begins with the agent.
-        agent = ledger.owners.get(job, "")
+        agent = ledger.part(Runs).owners.get(job, "")
     given = {"agent": agent, "job": job, "outcome": outcome, "number": number}
     wanted = {column: value for column, value in given.items() if value is not None}
     # Spelt out for failures, so that SQLite sees that their own index applies.

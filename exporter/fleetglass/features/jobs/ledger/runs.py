@@ -3,12 +3,14 @@
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from fleetglass.ledger.database import Database, as_json
-from fleetglass.ledger.outbox import Outbox, Place
-from fleetglass.ledger.totals import QUARTER
-from fleetglass.records.clock import Millis
-from fleetglass.records.kinds import Change
-from fleetglass.records.runs import Outcome, Run, RunTiming
+from fleetglass.core.ledger.database import as_json
+from fleetglass.core.ledger.ledger import Ledger
+from fleetglass.core.ledger.outbox import Place
+from fleetglass.core.ledger.store import Store
+from fleetglass.core.ledger.totals import QUARTER
+from fleetglass.core.records.clock import Millis
+from fleetglass.core.records.kinds import Change
+from fleetglass.features.jobs.records.runs import Outcome, Run, RunTiming
 
 
 class Failure(NamedTuple):
@@ -19,12 +21,16 @@ class Failure(NamedTuple):
 
 
 class Runs:
-    def __init__(self, db: Database, outbox: Outbox) -> None:
-        self._db = db
-        self._outbox = outbox
+    def __init__(self, ledger: Ledger) -> None:
+        self._db = ledger.db
+        self._outbox = ledger.outbox
+        # The agent that each job's runs are booked to; empty for an excluded one.
+        self.owners: Store[str] = ledger.store("owners", str)
+        # Every agent ever declared: removing a spec does not take an agent's runs from it.
+        self.declared: Store[bool] = ledger.store("declared", bool)
         # By job. Finding a rare job's last run walks through all its agent's runs since.
         self._latest: dict[str, RunTiming | None] = {}
-        db.on_rollback.append(self._latest.clear)
+        ledger.db.on_rollback.append(self._latest.clear)
 
     def index(self, placed: Iterable[tuple[Place, Change]]) -> None:
         gone, rows = [], []
@@ -118,3 +124,6 @@ class Runs:
 
     def prune(self, before: Millis) -> None:
         self._db.change("DELETE FROM runs WHERE at BETWEEN 1 AND ?", before - 1)
+
+
+INDEX = Runs

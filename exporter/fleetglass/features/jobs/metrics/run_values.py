@@ -2,51 +2,51 @@
 
 from collections.abc import Iterator
 
-from fleetglass.fleet.log_files import logs
-from fleetglass.fleet.standings import Standing, standings
-from fleetglass.fleet.view import View
-from fleetglass.records.clock import SECOND
-from fleetglass.records.runs import RUN_TOTALS
-from fleetglass.signals import catalogue
-from fleetglass.signals.metric import Sample
+from fleetglass.core.ledger.view import View
+from fleetglass.core.records.clock import SECOND
+from fleetglass.core.signals.metric import Sample
+from fleetglass.features.jobs.metrics import runs as metrics
+from fleetglass.features.jobs.records.runs import RUN_TOTALS
+from fleetglass.features.jobs.rules.log_files import logs
+from fleetglass.features.jobs.rules.standings import Standing, standings
 
 
 def samples(view: View) -> Iterator[Sample]:
     agents = standings(view)
     for counter in view.ledger.sums.counters(RUN_TOTALS).values():
         if counter.gained[0] > counter.lost[0] and counter.labels[0] in agents:
-            yield catalogue.RUNS, counter.labels, counter.gained[0]
-            yield catalogue.RUN_DURATION, counter.labels[:1], counter.gained[2] / SECOND
+            yield metrics.RUNS, counter.labels, counter.gained[0]
+            yield metrics.RUN_DURATION, counter.labels[:1], counter.gained[2] / SECOND
             if counter.lost[0]:
-                yield catalogue.RUNS_WITHDRAWN, counter.labels, counter.lost[0]
+                yield metrics.RUNS_WITHDRAWN, counter.labels, counter.lost[0]
     for name, standing in agents.items():
         yield from _agent(name, standing)
     newest, large = logs(view)
     for log in newest:
-        yield catalogue.LOG_SIZE, (log.name,), log.size
-        yield catalogue.LOG_MODIFIED, (log.name,), log.modified / SECOND
+        yield metrics.LOG_SIZE, (log.name,), log.size
+        yield metrics.LOG_MODIFIED, (log.name,), log.modified / SECOND
     for log in large:
-        yield catalogue.LARGE_LOG, (log.name,), log.size
+        yield metrics.LARGE_LOG, (log.name,), log.size
 
 
 def _agent(name: str, standing: Standing) -> Iterator[Sample]:
     spec, health, labels = standing.spec, standing.health, (name,)
-    yield catalogue.AGENT_INFO, (name, standing.job, spec.cli_name, spec.description), 1
-    yield catalogue.AGENT_RUNNING, labels, len(standing.running)
+    yield metrics.AGENT_INFO, (name, standing.job, spec.cli_name, spec.description), 1
+    yield metrics.AGENT_RUNNING, labels, len(standing.running)
     # Of a job's overlapping runs, the earliest comes last and stands.
     for run in sorted(standing.running, key=lambda run: -run.since):
-        yield catalogue.JOB_RUNNING_SINCE, (name, run.job), run.since / SECOND
+        yield metrics.JOB_RUNNING_SINCE, (name, run.job), run.since / SECOND
     if health.score is not None:
-        yield catalogue.AGENT_SCORE, labels, health.score
+        yield metrics.AGENT_SCORE, labels, health.score
     if health.trend is not None:
-        yield catalogue.AGENT_TREND, labels, health.trend
+        yield metrics.AGENT_TREND, labels, health.trend
     if last := health.last:
-        yield catalogue.AGENT_LAST_RUN, (name, last.outcome), last.at / SECOND
+        yield metrics.AGENT_LAST_RUN, (name, last.outcome), last.at / SECOND
         if last.duration is not None:
-            yield catalogue.AGENT_LAST_DURATION, labels, last.duration / SECOND
+            yield metrics.AGENT_LAST_DURATION, labels, last.duration / SECOND
     if standing.timed:
-        yield catalogue.AGENT_MEAN_DURATION, labels, standing.millis / standing.timed / SECOND
+        yield metrics.AGENT_MEAN_DURATION, labels, standing.millis / standing.timed / SECOND
     for percentile, duration in health.percentiles_today.items():
-        yield catalogue.AGENT_TODAY_DURATION, (name, str(percentile)), duration / SECOND
+        yield metrics.AGENT_TODAY_DURATION, (name, str(percentile)), duration / SECOND
     if health.success_rate_today is not None:
-        yield catalogue.AGENT_TODAY_SUCCESS, labels, health.success_rate_today
+        yield metrics.AGENT_TODAY_SUCCESS, labels, health.success_rate_today

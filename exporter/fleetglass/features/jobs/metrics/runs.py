@@ -1,6 +1,6 @@
 """Runs, agents and their logs."""
 
-from fleetglass.signals.metric import amount, counter, gauge
+from fleetglass.core.signals.metric import amount, counter, gauge
 
 # Runs
 

@@ -3,9 +3,9 @@
 from collections.abc import Collection
 from fnmatch import fnmatchcase
 
-from fleetglass.records.base import Fact
-from fleetglass.records.clock import MINUTE, Millis
-from fleetglass.records.content import Detail, Line, Name
+from fleetglass.core.privacy.content import Detail, Line, Name
+from fleetglass.core.records.base import Fact
+from fleetglass.core.records.clock import MINUTE, Millis
 
 DEFAULT_TIMEOUT = 30 * MINUTE
 

@@ -3,9 +3,9 @@
 from enum import StrEnum
 from typing import NamedTuple
 
-from fleetglass.records.base import Fact, Record, Tally, Totals
-from fleetglass.records.clock import SECOND, Millis
-from fleetglass.records.content import Detail, Name
+from fleetglass.core.privacy.content import Detail, Name
+from fleetglass.core.records.base import Fact, Record, Tally, Totals
+from fleetglass.core.records.clock import SECOND, Millis
 
 # EX_TEMPFAIL, with which schedulers say that they did not start the job.
 EXIT_SKIPPED = 75

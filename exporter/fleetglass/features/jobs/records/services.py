@@ -2,9 +2,9 @@
 
 from enum import StrEnum
 
-from fleetglass.records.base import Fact
-from fleetglass.records.clock import Millis
-from fleetglass.records.content import Name
+from fleetglass.core.privacy.content import Name
+from fleetglass.core.records.base import Fact
+from fleetglass.core.records.clock import Millis
 
 
 class Downtime(Fact, tag="downtime"):

@@ -7,7 +7,7 @@ it until it has written `ID.end`. `ID.log` is the command's output. ID is the ru
 
 import msgspec
 
-from fleetglass.records.clock import SECOND, Millis
+from fleetglass.core.records.clock import SECOND, Millis
 
 FOLDER = "runs"
 # While a client runs, `ID.clients` is touched this often, which dates a recorder's death.

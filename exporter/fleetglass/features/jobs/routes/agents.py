@@ -2,12 +2,12 @@
 
 from fastapi import APIRouter, Request, Response
 
-from fleetglass.actions import runners
-from fleetglass.errors import NotFound
-from fleetglass.fleet import schedule
-from fleetglass.fleet.standings import standings
-from fleetglass.fleet.view import View
-from fleetglass.ledger import run_search
+from fleetglass.core.errors import NotFound
+from fleetglass.core.ledger.view import View
+from fleetglass.features.jobs.actions import runners
+from fleetglass.features.jobs.ledger import run_search
+from fleetglass.features.jobs.rules import schedule
+from fleetglass.features.jobs.rules.standings import standings
 from fleetglass.sidecar.feature import Feature, Page, Sidecar
 from fleetglass.sidecar.routes.shapes import LISTED_RUNS, AgentRow, Done, JobRow, Order, RunRow
 from fleetglass.sidecar.templating import fragment

@@ -3,13 +3,13 @@
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel
 
-from fleetglass.actions import runners
-from fleetglass.actions import schedule as edits
-from fleetglass.errors import NotFound
-from fleetglass.fleet import schedule
-from fleetglass.ledger import run_search
+from fleetglass.core.errors import NotFound
+from fleetglass.features.jobs.actions import runners
+from fleetglass.features.jobs.actions import schedule as edits
+from fleetglass.features.jobs.ledger import run_search
+from fleetglass.features.jobs.routes.agents import why_not_run
+from fleetglass.features.jobs.rules import schedule
 from fleetglass.sidecar.feature import Feature, Page, Sidecar
-from fleetglass.sidecar.routes.agents import why_not_run
 from fleetglass.sidecar.routes.shapes import LISTED_RUNS, Done, JobRow, Order, RunRow
 from fleetglass.sidecar.templating import fragment
 

@@ -5,14 +5,15 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel
 
-from fleetglass.errors import NotFound
-from fleetglass.fleet import log_files, roster
-from fleetglass.fleet.view import View
-from fleetglass.records.runs import LogFile
+from fleetglass.core.errors import NotFound
+from fleetglass.core.ledger.view import View
+from fleetglass.features.jobs.ledger.runs import Runs
+from fleetglass.features.jobs.records.runs import LogFile
+from fleetglass.features.jobs.rules import log_files, roster
+from fleetglass.features.jobs.sources.agents_directory import state_root
 from fleetglass.sidecar.feature import Feature, Page, Sidecar
 from fleetglass.sidecar.routes.files import Line, last_lines
 from fleetglass.sidecar.templating import fragment
-from fleetglass.sources.agents_directory import state_root
 
 TAIL_LINES = 200
 PAGES = (Page("/logs", "Logs", "/fragments/logs", True), Page("/log", "Log", "/fragments/log"))
@@ -34,7 +35,9 @@ class Tail(BaseModel):
 def find(view: View, name: str) -> LogFile | None:
     """One that is in the logs folder, and is not an excluded agent's."""
     log = view.ledger.facts("logs").get(name)
-    if isinstance(log, LogFile) and roster.owner(log.job, view.ledger.declared, view.settings):
+    if isinstance(log, LogFile) and roster.owner(
+        log.job, view.ledger.part(Runs).declared, view.settings
+    ):
         return log
     return None
 

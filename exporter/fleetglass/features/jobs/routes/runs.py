@@ -5,18 +5,18 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, Field
 
-from fleetglass.actions import runners
-from fleetglass.errors import NotFound
-from fleetglass.fleet import failures
-from fleetglass.fleet.view import View
-from fleetglass.ledger import run_search
-from fleetglass.ledger.outbox import FOREVER
-from fleetglass.records.agents import Job
-from fleetglass.records.clock import HOUR, RETENTION
-from fleetglass.records.runs import Outcome, Run
+from fleetglass.core.errors import NotFound
+from fleetglass.core.ledger.outbox import FOREVER
+from fleetglass.core.ledger.view import View
+from fleetglass.core.records.clock import HOUR, RETENTION
+from fleetglass.features.jobs.actions import runners
+from fleetglass.features.jobs.ledger import run_search
+from fleetglass.features.jobs.records.agents import Job
+from fleetglass.features.jobs.records.runs import Outcome, Run
+from fleetglass.features.jobs.routes import logs
+from fleetglass.features.jobs.routes.agents import declared, why_not_run
+from fleetglass.features.jobs.rules import failures
 from fleetglass.sidecar.feature import Feature, Page, Sidecar
-from fleetglass.sidecar.routes import logs
-from fleetglass.sidecar.routes.agents import declared, why_not_run
 from fleetglass.sidecar.routes.files import Line
 from fleetglass.sidecar.routes.shapes import LISTED_RUNS, Diagnosis, Done, Order, RunRow
 from fleetglass.sidecar.templating import fragment

@@ -17,7 +17,7 @@ from itertools import count
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from fleetglass.records.clock import HOUR, MINUTE, SECOND, Millis
+from fleetglass.core.records.clock import HOUR, MINUTE, SECOND, Millis
 
 # No zone moves its clocks by more than this for daylight saving.
 MAX_SHIFT = 2 * HOUR

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from fleetglass.records.markers import job_output
-from fleetglass.records.runs import Run
+from fleetglass.features.jobs.records.markers import job_output
+from fleetglass.features.jobs.records.runs import Run
 
 TAIL_LINES = 40
 ERROR_LINES = 20

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from datetime import datetime, time, timedelta
 
-from fleetglass.records.clock import SECOND, Millis
-from fleetglass.records.runs import Outcome, RunTiming
+from fleetglass.core.records.clock import SECOND, Millis
+from fleetglass.features.jobs.records.runs import Outcome, RunTiming
 
 SCORE_DAYS = 7
 TREND_RUNS = 5

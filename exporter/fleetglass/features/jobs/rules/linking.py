@@ -3,8 +3,8 @@
 from bisect import bisect_right
 from collections.abc import Sequence
 
-from fleetglass.records.clock import Millis
-from fleetglass.records.runs import LOG_LAG, LOG_LEAD, Run
+from fleetglass.core.records.clock import Millis
+from fleetglass.features.jobs.records.runs import LOG_LAG, LOG_LEAD, Run
 
 
 def writer(at: Millis, runs: Sequence[Run]) -> Run | None:

@@ -3,9 +3,10 @@
 from heapq import nlargest
 from typing import NamedTuple
 
-from fleetglass.fleet import roster
-from fleetglass.fleet.view import View
-from fleetglass.records.runs import LogFile
+from fleetglass.core.ledger.view import View
+from fleetglass.features.jobs.ledger.runs import Runs
+from fleetglass.features.jobs.records.runs import LogFile
+from fleetglass.features.jobs.rules import roster
 
 NEWEST = 30
 MIB = 1 << 20
@@ -20,7 +21,7 @@ def logs(view: View) -> Logs:
     files, settings, declared = (
         view.facts_from("logs", LogFile),
         view.settings,
-        view.ledger.declared,
+        view.ledger.part(Runs).declared,
     )
 
     def pick() -> Logs:

@@ -5,9 +5,9 @@ import shlex
 from collections.abc import Iterator
 from itertools import groupby, pairwise
 
-from fleetglass.records import client_options as known
-from fleetglass.records.programs import program_name
-from fleetglass.records.shell_words import Token, tokens
+from fleetglass.core.processes.programs import program_name
+from fleetglass.features.jobs.rules import client_options as known
+from fleetglass.features.jobs.rules.shell_words import Token, tokens
 
 HIDDEN = "…"
 # Of scripts within scripts. What lies deeper is hidden.

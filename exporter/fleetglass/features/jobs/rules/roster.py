@@ -3,8 +3,8 @@
 import re
 from collections.abc import Collection, Iterable
 
-from fleetglass.records.agents import Job, is_selected
-from fleetglass.settings import Settings
+from fleetglass.core.settings import Settings
+from fleetglass.features.jobs.records.agents import Job, is_selected
 
 _TIME_OF_DAY = re.compile(r"(?<=.)-(?:morning|afternoon|evening|daily|weekly)$")
 

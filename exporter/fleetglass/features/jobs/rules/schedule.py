@@ -3,13 +3,14 @@
 from enum import StrEnum
 from typing import NamedTuple
 
-from fleetglass.fleet import roster
-from fleetglass.fleet.cron import slots
-from fleetglass.fleet.view import View
-from fleetglass.records.agents import Job
-from fleetglass.records.clock import MINUTE, RETENTION, SECOND, Millis
-from fleetglass.records.runs import LogFile, Running, RunTiming
-from fleetglass.records.services import Downtime
+from fleetglass.core.ledger.view import View
+from fleetglass.core.records.clock import MINUTE, RETENTION, SECOND, Millis
+from fleetglass.features.jobs.ledger.runs import Runs
+from fleetglass.features.jobs.records.agents import Job
+from fleetglass.features.jobs.records.runs import LogFile, Running, RunTiming
+from fleetglass.features.jobs.records.services import Downtime
+from fleetglass.features.jobs.rules import roster
+from fleetglass.features.jobs.rules.cron import slots
 
 # A scheduler's timer may fire a little before the minute.
 EARLY_START = 10 * SECOND
@@ -39,9 +40,9 @@ def standings(view: View) -> list[Standing]:
     """In the order of the schedule."""
     ledger, found = view.ledger, []
     for job in sorted(view.facts(Job), key=lambda job: job.order):
-        if agent := roster.owner(job.id, ledger.declared, view.settings):
-            booked = ledger.owners.get(job.id)
-            last = ledger.runs.latest(booked, job.id) if booked else None
+        if agent := roster.owner(job.id, ledger.part(Runs).declared, view.settings):
+            booked = ledger.part(Runs).owners.get(job.id)
+            last = ledger.part(Runs).latest(booked, job.id) if booked else None
             due = slots(job.cron, job.zone, view.now).next if job.enabled and job.valid else None
             found.append(Standing(job, agent, *_state(job, last, view), due, last))
     return found
@@ -83,8 +84,8 @@ def _was_down(slot: Millis, view: View) -> bool:
     for down in view.derived(_downtimes):
         if down.start <= slot <= down.end:
             # A run between the slot and the boot shows that only the exporter was off by then.
-            agents = set(view.ledger.owners.values())
-            return not (down.off and view.ledger.runs.any_between(agents, slot, down.end))
+            agents = set(view.ledger.part(Runs).owners.values())
+            return not (down.off and view.ledger.part(Runs).any_between(agents, slot, down.end))
     return False
 
 

@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
-from fleetglass.fleet import health, roster
-from fleetglass.fleet.recall import recalled
-from fleetglass.fleet.view import View
-from fleetglass.records.agents import Agent, Job
-from fleetglass.records.clock import Millis
-from fleetglass.records.runs import RUN_TOTALS, Outcome, Running, RunTiming
+from fleetglass.core.ledger.recall import recalled
+from fleetglass.core.ledger.view import View
+from fleetglass.core.records.clock import Millis
+from fleetglass.features.jobs.ledger.runs import Runs
+from fleetglass.features.jobs.records.agents import Agent, Job
+from fleetglass.features.jobs.records.runs import RUN_TOTALS, Outcome, Running, RunTiming
+from fleetglass.features.jobs.rules import health, roster
 
 
 class Health(NamedTuple):
@@ -41,7 +42,7 @@ def standings(view: View) -> dict[str, Standing]:
 
 
 def _standings(view: View) -> dict[str, Standing]:
-    settings, declared = view.settings, view.ledger.declared
+    settings, declared = view.settings, view.ledger.part(Runs).declared
     found: dict[str, Standing] = defaultdict(lambda: Standing(Agent("", "", "", False)))
     for spec in view.facts(Agent):
         found[spec.name].spec = spec
@@ -66,11 +67,11 @@ def _standings(view: View) -> dict[str, Standing]:
 
 
 def _jobs(view: View) -> dict[str, str]:
-    return roster.scheduled_jobs(view.facts(Job), view.ledger.declared, view.settings)
+    return roster.scheduled_jobs(view.facts(Job), view.ledger.part(Runs).declared, view.settings)
 
 
 def _health(view: View, agent: str, ever: health.Outcomes) -> Health:
-    runs = view.ledger.runs
+    runs = view.ledger.part(Runs)
     recent = runs.outcomes([agent], health.midnight(view.now, health.SCORE_DAYS))
     newest = runs.timings(agent, limit=health.TREND_REACH)
     today = runs.timings(agent, since=health.midnight(view.now))

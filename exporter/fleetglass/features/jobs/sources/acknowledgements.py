@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from fleetglass.records.agents import Acknowledged
-from fleetglass.records.clock import Millis
-from fleetglass.records.kinds import AnyFact
-from fleetglass.records.live import Forgotten
-from fleetglass.settings import Settings
-from fleetglass.sources.agents_directory import state_root
-from fleetglass.sources.base import Batch, Changed, Source, Watch
-from fleetglass.sources.documents import UNREADABLE, flaw, read_json
+from fleetglass.core.files.documents import UNREADABLE, flaw, read_json
+from fleetglass.core.pipeline.source import Batch, Changed, Source, Watch
+from fleetglass.core.records.clock import Millis
+from fleetglass.core.records.kinds import AnyFact
+from fleetglass.core.settings import Settings
+from fleetglass.features.coding.records.live import Forgotten
+from fleetglass.features.jobs.records.agents import Acknowledged
+from fleetglass.features.jobs.sources.agents_directory import state_root
 
 ROW_ID = re.compile(r"-?\d{1,19}")
 # Or the id that `record` minted. Other text names no run, and is not stored.

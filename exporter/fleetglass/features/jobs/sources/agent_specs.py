@@ -4,13 +4,17 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from fleetglass.records.agents import Agent
-from fleetglass.records.clock import Millis
-from fleetglass.records.kinds import AnyFact
-from fleetglass.sources import frontmatter
-from fleetglass.sources.agents_directory import agents_folder, require_agents_folder
-from fleetglass.sources.base import Batch, Changed, Source, Watch
-from fleetglass.sources.documents import UNREADABLE, files_in, flaw, read_json, read_text
+from fleetglass.core.files import frontmatter
+from fleetglass.core.files.documents import UNREADABLE, files_in, flaw, read_json, read_text
+from fleetglass.core.pipeline.source import Batch, Changed, Source, Watch
+from fleetglass.core.records.clock import Millis
+from fleetglass.core.records.kinds import AnyFact
+from fleetglass.features.jobs.records.agents import Agent
+from fleetglass.features.jobs.sources.agents_directory import (
+    agents_folder,
+    require_agents_folder,
+    state_root,
+)
 
 SUFFIXES = (".md", ".json")
 
@@ -20,6 +24,12 @@ class AgentSpecs(Source[int]):
 
     def watches(self) -> list[Watch]:
         return [Watch(agents_folder(self.settings), SUFFIXES)]
+
+    def describe(self) -> Iterator[str]:
+        agents, state = agents_folder(self.settings), state_root(self.settings)
+        if agents.is_dir():
+            apart = "" if state == agents else f", with state in {state}"
+            yield f"agents directory {agents}{apart}"
 
     def read(self, changed: Changed, now: Millis) -> Iterator[Batch[int]]:
         require_agents_folder(self.settings)

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from fleetglass.errors import Problem
-from fleetglass.settings import Settings
+from fleetglass.core.errors import Problem
+from fleetglass.core.settings import Settings
 
 
 def agents_folder(settings: Settings) -> Path:

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from fleetglass.records.clock import SECOND, Millis
-from fleetglass.records.kinds import AnyFact
-from fleetglass.records.runs import Running
-from fleetglass.sources.agents_directory import state_root
-from fleetglass.sources.base import Batch, Changed, Source, Watch
-from fleetglass.sources.documents import UNREADABLE, files_in, read_text
-from fleetglass.sources.processes import is_alive
-from fleetglass.sources.stamps import modified_at
+from fleetglass.core.files.documents import UNREADABLE, files_in, read_text
+from fleetglass.core.files.stamps import modified_at
+from fleetglass.core.pipeline.source import Batch, Changed, Source, Watch
+from fleetglass.core.processes.liveness import is_alive
+from fleetglass.core.records.clock import SECOND, Millis
+from fleetglass.core.records.kinds import AnyFact
+from fleetglass.features.jobs.records.runs import Running
+from fleetglass.features.jobs.sources.agents_directory import state_root
 
 
 class Locks(Source[int]):

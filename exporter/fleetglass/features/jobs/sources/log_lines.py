@@ -6,12 +6,12 @@ from typing import Self
 
 import msgspec
 
-from fleetglass.records import markers
-from fleetglass.records.base import trace_ids
-from fleetglass.records.clock import SECOND, Millis
-from fleetglass.records.kinds import AnyRecord
-from fleetglass.records.runs import LogLine
-from fleetglass.sources.stamps import occurs_twice, parse_stamp, run_key
+from fleetglass.core.files.stamps import occurs_twice, parse_stamp, run_key
+from fleetglass.core.records.base import trace_ids
+from fleetglass.core.records.clock import SECOND, Millis
+from fleetglass.core.records.kinds import AnyRecord
+from fleetglass.features.jobs.records import markers
+from fleetglass.features.jobs.records.runs import LogLine
 
 # At four bytes a character, a piece still fits Loki's limit of 256 KiB a line.
 MAX_LINE_CHARS = 60_000

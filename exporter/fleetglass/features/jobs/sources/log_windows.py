@@ -11,11 +11,11 @@ from io import BufferedIOBase
 from pathlib import Path
 from typing import NamedTuple
 
-from fleetglass.records import markers
-from fleetglass.records.clock import SECOND, Millis
-from fleetglass.records.runs import LOG_LAG, LOG_LEAD, Run
-from fleetglass.sources import tail
-from fleetglass.sources.stamps import format_stamp, run_key
+from fleetglass.core.files import tail
+from fleetglass.core.files.stamps import format_stamp, run_key
+from fleetglass.core.records.clock import SECOND, Millis
+from fleetglass.features.jobs.records import markers
+from fleetglass.features.jobs.records.runs import LOG_LAG, LOG_LEAD, Run
 
 # Diagnosis reads the end of a run's output, up to this much.
 MAX_OUTPUT_CHARS = 4 << 20

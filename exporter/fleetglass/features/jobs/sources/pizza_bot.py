@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 import msgspec
 
-from fleetglass.sources.documents import UNREADABLE
+from fleetglass.core.files.documents import UNREADABLE
 
 TIMEOUT_SECONDS = 2
 # Both answers are a few fields.

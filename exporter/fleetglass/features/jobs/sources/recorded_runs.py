@@ -8,30 +8,30 @@ from typing import cast
 import msgspec
 from msgspec.structs import replace
 
-from fleetglass.records import spooled
-from fleetglass.records.base import identity
-from fleetglass.records.clock import SECOND, Millis
-from fleetglass.records.coding import Client
-from fleetglass.records.content import Level
-from fleetglass.records.kinds import AnyRecord
-from fleetglass.records.prompt_echoes import Echo, text_without_echoes, without_echoes
-from fleetglass.records.prompts import without_prompts
-from fleetglass.records.runs import LogLine, Outcome, Run, Running
-from fleetglass.sources import tail
-from fleetglass.sources.base import Batch, Changed, Source, Watch, combined
-from fleetglass.sources.documents import UNREADABLE, files_in, flaw, read_json, require_fit
-from fleetglass.sources.log_lines import pieces
-from fleetglass.sources.log_windows import last_text
-from fleetglass.sources.registry import source_class
-from fleetglass.sources.run_sessions import RunSessions
-from fleetglass.sources.spooled_values import (
+from fleetglass.core.files import tail
+from fleetglass.core.files.documents import UNREADABLE, files_in, flaw, read_json, require_fit
+from fleetglass.core.files.spooled_values import (
     SPAN_ID_BYTES,
     TRACE_ID_BYTES,
     id_of,
     require_period,
     require_storable,
 )
-from fleetglass.sources.stamps import modified_at
+from fleetglass.core.files.stamps import modified_at
+from fleetglass.core.pipeline.registry import source_class
+from fleetglass.core.pipeline.source import Batch, Changed, Source, Watch, combined
+from fleetglass.core.privacy.content import Level
+from fleetglass.core.records.base import identity
+from fleetglass.core.records.clock import SECOND, Millis
+from fleetglass.core.records.kinds import AnyRecord
+from fleetglass.features.coding.clients import Client
+from fleetglass.features.jobs.records import spooled
+from fleetglass.features.jobs.records.runs import LogLine, Outcome, Run, Running
+from fleetglass.features.jobs.rules.prompt_echoes import Echo, text_without_echoes, without_echoes
+from fleetglass.features.jobs.rules.prompts import without_prompts
+from fleetglass.features.jobs.sources.log_lines import pieces
+from fleetglass.features.jobs.sources.log_windows import last_text
+from fleetglass.features.jobs.sources.run_sessions import RunSessions
 
 # In the order of deleting, so that what a crash leaves is read as the same run, or swept up.
 SUFFIXES = (".log", ".clients", ".start", ".end")

@@ -10,17 +10,17 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from fleetglass.records.clock import HOUR, RETENTION, SECOND, Millis
-from fleetglass.records.content import Level
-from fleetglass.records.prompt_echoes import Echo, without_echoes
-from fleetglass.records.runs import LogFile
-from fleetglass.sources import tail
-from fleetglass.sources.agents_directory import state_root
-from fleetglass.sources.base import Batch, Changed, Source, Watch, combined
-from fleetglass.sources.documents import files_in, flaw
-from fleetglass.sources.log_lines import Context, job_named_by
-from fleetglass.sources.rotation import BROKEN_ARCHIVE, archives, is_packed, open_log
-from fleetglass.sources.stamps import modified_at
+from fleetglass.core.files import tail
+from fleetglass.core.files.documents import files_in, flaw
+from fleetglass.core.files.rotation import BROKEN_ARCHIVE, archives, is_packed, open_log
+from fleetglass.core.files.stamps import modified_at
+from fleetglass.core.pipeline.source import Batch, Changed, Source, Watch, combined
+from fleetglass.core.privacy.content import Level
+from fleetglass.core.records.clock import HOUR, RETENTION, SECOND, Millis
+from fleetglass.features.jobs.records.runs import LogFile
+from fleetglass.features.jobs.rules.prompt_echoes import Echo, without_echoes
+from fleetglass.features.jobs.sources.agents_directory import state_root
+from fleetglass.features.jobs.sources.log_lines import Context, job_named_by
 
 # A last line with no line end is sent once its file has been still for this long.
 QUIET = 10 * SECOND

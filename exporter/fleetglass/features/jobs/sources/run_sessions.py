@@ -5,14 +5,22 @@ from pathlib import Path
 
 import msgspec
 
-from fleetglass.records.base import identity
-from fleetglass.records.kinds import AnyRecord
-from fleetglass.records.sessions import LAUNCH_LEAD, Launch, Report, workplace
-from fleetglass.records.spooled import HEARTBEAT, ClientEvent, End, Joined, Left, Spent, Start
-from fleetglass.sources.documents import UNREADABLE, require_fit
-from fleetglass.sources.spooled_values import SPAN_ID_BYTES, id_of, require_period
-from fleetglass.sources.stamps import modified_at
-from fleetglass.sources.transcripts.names import project_of
+from fleetglass.core.files.documents import UNREADABLE, require_fit
+from fleetglass.core.files.spooled_values import SPAN_ID_BYTES, id_of, require_period
+from fleetglass.core.files.stamps import modified_at
+from fleetglass.core.records.base import identity
+from fleetglass.core.records.kinds import AnyRecord
+from fleetglass.features.coding.records.sessions import LAUNCH_LEAD, Launch, Report, workplace
+from fleetglass.features.coding.sources.transcripts.names import project_of
+from fleetglass.features.jobs.records.spooled import (
+    HEARTBEAT,
+    ClientEvent,
+    End,
+    Joined,
+    Left,
+    Spent,
+    Start,
+)
 
 # About 200,000 sessions.
 MAX_FILE_BYTES = 64 << 20

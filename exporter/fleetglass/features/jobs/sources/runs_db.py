@@ -9,17 +9,17 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from fleetglass.records.base import identity, trace_ids
-from fleetglass.records.clock import SECOND, Millis
-from fleetglass.records.flaws import Flaw
-from fleetglass.records.kinds import AnyRecord
-from fleetglass.records.runs import Outcome, Run
-from fleetglass.settings import Settings
-from fleetglass.sources.agents_directory import state_root
-from fleetglass.sources.base import Batch, Changed, Memory, Source, Watch
-from fleetglass.sources.foreign_sqlite import read_unlocked
-from fleetglass.sources.log_windows import LogWindows
-from fleetglass.sources.stamps import MAX_DURATION, parse_stamp, run_key
+from fleetglass.core.files.foreign_sqlite import read_unlocked
+from fleetglass.core.files.stamps import MAX_DURATION, parse_stamp, run_key
+from fleetglass.core.pipeline.source import Batch, Changed, Memory, Source, Watch
+from fleetglass.core.records.base import identity, trace_ids
+from fleetglass.core.records.clock import SECOND, Millis
+from fleetglass.core.records.flaws import Flaw
+from fleetglass.core.records.kinds import AnyRecord
+from fleetglass.core.settings import Settings
+from fleetglass.features.jobs.records.runs import Outcome, Run
+from fleetglass.features.jobs.sources.agents_directory import state_root
+from fleetglass.features.jobs.sources.log_windows import LogWindows
 
 # A page is read in a few milliseconds, which fits between a busy recorder's commits.
 PAGE_ROWS = 4000

@@ -8,15 +8,15 @@ from zoneinfo import ZoneInfo
 
 import msgspec
 
-from fleetglass.records.agents import DEFAULT_TIMEOUT, Job
-from fleetglass.records.clock import SECOND, Millis
-from fleetglass.records.flaws import Flaw
-from fleetglass.records.kinds import AnyFact
-from fleetglass.sources.agents_directory import agents_folder
-from fleetglass.sources.base import Batch, Changed, Source, Watch
-from fleetglass.sources.documents import UNREADABLE, flaw, read_json
-from fleetglass.sources.stamps import modified_at
-from fleetglass.sources.work_fields import MAX_NUMBER
+from fleetglass.core.files.documents import UNREADABLE, flaw, read_json
+from fleetglass.core.files.stamps import modified_at
+from fleetglass.core.pipeline.source import Batch, Changed, Source, Watch
+from fleetglass.core.records.clock import SECOND, Millis
+from fleetglass.core.records.flaws import Flaw
+from fleetglass.core.records.kinds import AnyFact
+from fleetglass.features.jobs.records.agents import DEFAULT_TIMEOUT, Job
+from fleetglass.features.jobs.sources.agents_directory import agents_folder
+from fleetglass.features.work.sources.work_fields import MAX_NUMBER
 
 # A name is at most this long when stored, and must not be cut into another meaning.
 MAX_CRON_CHARS = 400

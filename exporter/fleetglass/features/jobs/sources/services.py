@@ -3,14 +3,14 @@
 from collections.abc import Callable, Iterator
 from threading import Thread
 
-from fleetglass.records.clock import MINUTE, SECOND, Millis
-from fleetglass.records.flaws import Flaw
-from fleetglass.records.kinds import AnyFact
-from fleetglass.records.services import Downtime, Inbox, Supervisor
-from fleetglass.settings import Settings
-from fleetglass.sources import pizza_bot, supervisor, uptime
-from fleetglass.sources.base import Batch, Changed, Memory, Source, Watch
-from fleetglass.sources.uptime import Clocks
+from fleetglass.core.pipeline.source import Batch, Changed, Memory, Source, Watch
+from fleetglass.core.records.clock import MINUTE, SECOND, Millis
+from fleetglass.core.records.flaws import Flaw
+from fleetglass.core.records.kinds import AnyFact
+from fleetglass.core.settings import Settings
+from fleetglass.features.jobs.records.services import Downtime, Inbox, Supervisor
+from fleetglass.features.jobs.sources import pizza_bot, supervisor, uptime
+from fleetglass.features.jobs.sources.uptime import Clocks
 
 PROBE_INTERVAL = 30 * SECOND
 # A command that answers and exits gives the first probes this many pauses of this length.

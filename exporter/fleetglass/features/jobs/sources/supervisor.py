@@ -4,7 +4,7 @@ import re
 import subprocess
 import sys
 
-from fleetglass.records.services import Status
+from fleetglass.features.jobs.records.services import Status
 
 TIMEOUT_SECONDS = 5
 # How `launchctl` exits for a label that is not loaded.

@@ -4,8 +4,8 @@ import time
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from fleetglass.records.clock import SECOND, Millis, wall_clock
-from fleetglass.records.services import Downtime
+from fleetglass.core.records.clock import SECOND, Millis, wall_clock
+from fleetglass.features.jobs.records.services import Downtime
 
 # A smaller difference between the clocks is a correction of the time.
 SHORTEST_SLEEP = 30 * SECOND

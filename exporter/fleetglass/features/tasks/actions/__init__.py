@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
-from fleetglass.signals.state import State
-from fleetglass.tasks import database
+from fleetglass.core.signals.state import State
+from fleetglass.features.tasks.database import database
 
 
 @contextmanager
@@ -14,7 +14,7 @@ def pool_on_demand(state: State) -> Iterator[None]:
 
         def start() -> None:
             if database(state.settings).exists():
-                from fleetglass.actions.tasks.pool import Pool
+                from fleetglass.features.tasks.actions.pool import Pool
 
                 pool = running.enter_context(Pool(state))
                 state.on_change[state.on_change.index(start)] = pool.wake

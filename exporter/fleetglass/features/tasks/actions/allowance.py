@@ -2,16 +2,16 @@
 
 from typing import Any
 
-from fleetglass.fleet import budgets
-from fleetglass.fleet.budgets import Burn
-from fleetglass.fleet.view import View
-from fleetglass.ledger.usage import Spend
-from fleetglass.records.clock import MINUTE
-from fleetglass.records.coding import Nanos
-from fleetglass.sources.tasks import budget_of
-from fleetglass.tasks.listing import money
-from fleetglass.tasks.rows import Attempt, Project, Task, usd
-from fleetglass.tasks.store import Store
+from fleetglass.core.ledger.view import View
+from fleetglass.core.records.clock import MINUTE
+from fleetglass.features.coding.ledger.usage import Spend, Spending
+from fleetglass.features.coding.records.activity import Nanos
+from fleetglass.features.tasks.database.listing import money
+from fleetglass.features.tasks.database.rows import Attempt, Project, Task, usd
+from fleetglass.features.tasks.database.store import Store
+from fleetglass.features.tasks.rules import budgets
+from fleetglass.features.tasks.rules.budgets import Burn
+from fleetglass.features.tasks.sources import budget_of
 
 # By then the ledger has read all that an ended run left.
 BOOKED_WITHIN = 10 * MINUTE
@@ -36,7 +36,7 @@ def burn(view: View, store: Store, project: Project) -> Burn | None:
 
 
 def booked(view: View, run: Attempt) -> Nanos:
-    return view.ledger.spending.by([], session=run.session).get((), Spend()).cost
+    return view.ledger.part(Spending).by([], session=run.session).get((), Spend()).cost
 
 
 def free(store: Store, burn: Burn) -> Nanos:

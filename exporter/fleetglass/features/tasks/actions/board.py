@@ -8,14 +8,22 @@ from typing import Any
 
 from msgspec.structs import asdict, replace
 
-from fleetglass.errors import Conflict, Invalid
-from fleetglass.fleet.routing import Routing, tokens_in
-from fleetglass.records.clock import Millis
-from fleetglass.records.coding import DOLLAR, Nanos, Usage
-from fleetglass.settings import Settings
-from fleetglass.tasks.listing import money, shown
-from fleetglass.tasks.rows import MAX_DOLLARS, Attempt, Draft, Ending, Project, Task, checked
-from fleetglass.tasks.store import Store
+from fleetglass.core.errors import Conflict, Invalid
+from fleetglass.core.records.clock import Millis
+from fleetglass.core.settings import Settings
+from fleetglass.features.coding.records.activity import DOLLAR, Nanos, Usage
+from fleetglass.features.tasks.database.listing import money, shown
+from fleetglass.features.tasks.database.rows import (
+    MAX_DOLLARS,
+    Attempt,
+    Draft,
+    Ending,
+    Project,
+    Task,
+    checked,
+)
+from fleetglass.features.tasks.database.store import Store
+from fleetglass.features.tasks.rules.routing import Routing, tokens_in
 
 # As a model: drop the override.
 BY_TABLE = "auto"

@@ -4,16 +4,22 @@ from collections.abc import Sequence
 from pathlib import Path
 from threading import Event
 
-from fleetglass.actions.clients import CLAUDE_CODE, CLAUDE_HEADLESS, Command, missing
-from fleetglass.actions.drop import drop
-from fleetglass.actions.headless import Caller, Headless, Result
-from fleetglass.actions.tasks.meter import Meter, Reading
-from fleetglass.fleet.prices import Prices
-from fleetglass.records.base import identity
-from fleetglass.records.clock import wall_clock
-from fleetglass.records.coding import DOLLAR, Client, Nanos
-from fleetglass.records.sessions import Report
-from fleetglass.settings import Settings
+from fleetglass.core.pipeline.drop import drop
+from fleetglass.core.records.base import identity
+from fleetglass.core.records.clock import wall_clock
+from fleetglass.core.settings import Settings
+from fleetglass.features.coding.actions.clients import (
+    CLAUDE_CODE,
+    CLAUDE_HEADLESS,
+    Command,
+    missing,
+)
+from fleetglass.features.coding.actions.headless import Caller, Headless, Result
+from fleetglass.features.coding.clients import Client
+from fleetglass.features.coding.records.activity import DOLLAR, Nanos
+from fleetglass.features.coding.records.sessions import Report
+from fleetglass.features.coding.rules.prices import Prices
+from fleetglass.features.tasks.actions.meter import Meter, Reading
 
 
 def job_of(project: str) -> str:

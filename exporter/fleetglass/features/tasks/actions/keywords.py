@@ -3,8 +3,14 @@
 import re
 from collections.abc import Mapping
 
-from fleetglass.records.tasks import Criticality
-from fleetglass.tasks.rows import BRIEF_CHARS, TITLE_CHARS, Draft, TaskType, checked
+from fleetglass.features.tasks.database.rows import (
+    BRIEF_CHARS,
+    TITLE_CHARS,
+    Draft,
+    TaskType,
+    checked,
+)
+from fleetglass.features.tasks.records import Criticality
 
 # Each matches the start of a word.
 _TYPES: Mapping[TaskType, str] = {

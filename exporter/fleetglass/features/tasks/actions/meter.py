@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from fleetglass.actions.client_output import ClaudeOutput
-from fleetglass.fleet.prices import Prices
-from fleetglass.records.clock import wall_clock
-from fleetglass.records.coding import DOLLAR, NO_USAGE, Nanos, Usage
-from fleetglass.sources.transcripts.claude_code.schema import ApiUsage, Dollars, ModelUsage
+from fleetglass.core.records.clock import wall_clock
+from fleetglass.features.coding.actions.client_output import ClaudeOutput
+from fleetglass.features.coding.clients.claude_code.schema import ApiUsage, Dollars, ModelUsage
+from fleetglass.features.coding.records.activity import DOLLAR, NO_USAGE, Nanos, Usage
+from fleetglass.features.coding.rules.prices import Prices
 
 
 class Message(msgspec.Struct):

@@ -10,16 +10,15 @@ from uuid import uuid4
 
 import msgspec
 
-from fleetglass.actions.fleet_files import is_bare
-from fleetglass.actions.headless import Caller
-from fleetglass.actions.tasks import keywords
-from fleetglass.actions.tasks.board import Board
-from fleetglass.actions.tasks.client import Session
-from fleetglass.errors import Conflict, Invalid, Problem, Unavailable, explain
-from fleetglass.records.coding import NO_USAGE
-from fleetglass.records.tasks import Criticality
-from fleetglass.settings import Settings
-from fleetglass.tasks.rows import (
+from fleetglass.core.errors import Conflict, Invalid, Problem, Unavailable, explain
+from fleetglass.core.files.fleet_files import is_bare
+from fleetglass.core.settings import Settings
+from fleetglass.features.coding.actions.headless import Caller
+from fleetglass.features.coding.records.activity import NO_USAGE
+from fleetglass.features.tasks.actions import keywords
+from fleetglass.features.tasks.actions.board import Board
+from fleetglass.features.tasks.actions.client import Session
+from fleetglass.features.tasks.database.rows import (
     CRITICALITIES,
     TYPES,
     Draft,
@@ -29,6 +28,7 @@ from fleetglass.tasks.rows import (
     Title,
     checked,
 )
+from fleetglass.features.tasks.records import Criticality
 
 # More than anyone would read before confirming.
 MAX_TASKS = 50

@@ -6,22 +6,22 @@ from threading import Event, Thread
 from typing import Self
 from uuid import uuid4
 
-from fleetglass.actions.drop import drop
-from fleetglass.actions.tasks import purse
-from fleetglass.actions.tasks.board import Board, unpriced, warnings
-from fleetglass.actions.tasks.client import job_of
-from fleetglass.actions.tasks.meter import Reading
-from fleetglass.actions.tasks.worker import Real, Simulated, Worker
-from fleetglass.errors import explain
-from fleetglass.fleet.view import View
-from fleetglass.records.base import identity
-from fleetglass.records.clock import wall_clock
-from fleetglass.records.runs import Outcome, Run
-from fleetglass.signals.redaction import redact
-from fleetglass.signals.state import State
-from fleetglass.tasks.listing import TURN
-from fleetglass.tasks.rows import BRIEF_CHARS, Attempt, Ending, Project, Task
-from fleetglass.tasks.store import Store
+from fleetglass.core.errors import explain
+from fleetglass.core.ledger.view import View
+from fleetglass.core.pipeline.drop import drop
+from fleetglass.core.privacy.redaction import redact
+from fleetglass.core.records.base import identity
+from fleetglass.core.records.clock import wall_clock
+from fleetglass.core.signals.state import State
+from fleetglass.features.jobs.records.runs import Outcome, Run
+from fleetglass.features.tasks.actions import allowance
+from fleetglass.features.tasks.actions.board import Board, unpriced, warnings
+from fleetglass.features.tasks.actions.client import job_of
+from fleetglass.features.tasks.actions.meter import Reading
+from fleetglass.features.tasks.actions.worker import Real, Simulated, Worker
+from fleetglass.features.tasks.database.listing import TURN
+from fleetglass.features.tasks.database.rows import BRIEF_CHARS, Attempt, Ending, Project, Task
+from fleetglass.features.tasks.database.store import Store
 
 log = logging.getLogger("fleetglass")
 
@@ -97,7 +97,7 @@ class Pool:
                     if outcome := ended.get(run.session):
                         self._finish(board, task, run, *outcome)
                 elif caught_up:
-                    cost = max(run.cost or 0, purse.booked(view, run))
+                    cost = max(run.cost or 0, allowance.booked(view, run))
                     board.meter(task, run, run.usage, cost)
                     self._finish(board, task, run, "lost", LOST)
             if caught_up and not self._closing:
@@ -113,7 +113,7 @@ class Pool:
 
     def _enforce(self, view: View, store: Store) -> None:
         for project in store.find(Project, "budget IS NOT NULL OR paused != ''"):
-            purse.enforce(view, store, project, "pool")
+            allowance.enforce(view, store, project, "pool")
             for worker in self._workers.values():
                 if project.paused and worker.run.project == project.name:
                     worker.stop("budget", f"Its project was paused. {project.paused}")
@@ -132,12 +132,12 @@ class Pool:
         waiting = Counter(run.project for _, run in short)
         for worker, run in short:
             project, more = store.project(run.project), None
-            if project and (burn := purse.burn(view, store, project)):
-                if (free := purse.free(store, burn)) <= 0:
+            if project and (burn := allowance.burn(view, store, project)):
+                if (free := allowance.free(store, burn)) <= 0:
                     worker.halt()
                     continue
                 others = waiting[run.project]
-                more = purse.share(free, worker.task.estimate or 0, idle + others, others)
+                more = allowance.share(free, worker.task.estimate or 0, idle + others, others)
                 waiting[run.project] -= 1
             run.share = more and (run.cost or 0) + more
             store.put(run)
@@ -163,15 +163,15 @@ class Pool:
                 board.finish(task, "budget", refusal)
                 waiting[project.name] -= 1
                 continue
-            if project.workspace and (burn := purse.burn(view, store, project)):
+            if project.workspace and (burn := allowance.burn(view, store, project)):
                 # Running tasks may hand back part of their shares, so a task waits for that
                 # rather than fail on a scrap.
                 estimate = task.estimate or 0
                 least = estimate if project.name in funded else 0
-                if (free := purse.free(store, burn)) <= least:
+                if (free := allowance.free(store, burn)) <= least:
                     del projects[project.name]
                     continue
-                share = purse.share(free, estimate, idle - len(taken), waiting[project.name])
+                share = allowance.share(free, estimate, idle - len(taken), waiting[project.name])
                 if share >= estimate:
                     funded.add(project.name)
             waiting[project.name] -= 1

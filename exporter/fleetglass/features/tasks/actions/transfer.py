@@ -6,10 +6,10 @@ from typing import Literal
 
 import msgspec
 
-from fleetglass.errors import Invalid
-from fleetglass.records.clock import Millis
-from fleetglass.tasks.rows import Attempt, Project, Row, Task
-from fleetglass.tasks.store import Store
+from fleetglass.core.errors import Invalid
+from fleetglass.core.records.clock import Millis
+from fleetglass.features.tasks.database.rows import Attempt, Project, Row, Task
+from fleetglass.features.tasks.database.store import Store
 
 # A quarter of a million tasks of a paragraph each.
 MAX_IMPORT_BYTES = 256 << 20

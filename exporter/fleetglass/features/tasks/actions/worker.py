@@ -5,14 +5,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from threading import Event, Thread
 
-from fleetglass.actions.headless import Caller
-from fleetglass.actions.tasks.client import Session, job_of
-from fleetglass.actions.tasks.meter import Reading
-from fleetglass.errors import explain
-from fleetglass.records.clock import MINUTE, SECOND
-from fleetglass.records.coding import Nanos
-from fleetglass.settings import Settings
-from fleetglass.tasks.rows import Attempt, Ending, Task
+from fleetglass.core.errors import explain
+from fleetglass.core.records.clock import MINUTE, SECOND
+from fleetglass.core.settings import Settings
+from fleetglass.features.coding.actions.headless import Caller
+from fleetglass.features.coding.records.activity import Nanos
+from fleetglass.features.tasks.actions.client import Session, job_of
+from fleetglass.features.tasks.actions.meter import Reading
+from fleetglass.features.tasks.database.rows import Attempt, Ending, Task
 
 GO_ON = "You were interrupted. Go on with the task from where you stopped."
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from fleetglass.fleet.alerts.kind import AlertKind
-from fleetglass.fleet.budgets import WARNING_SHARE, burns
-from fleetglass.fleet.view import View
-from fleetglass.records.alerts import Alert, Severity
+from fleetglass.core.alerts.kind import AlertKind
+from fleetglass.core.ledger.view import View
+from fleetglass.core.records.alerts import Alert, Severity
+from fleetglass.features.tasks.rules.budgets import WARNING_SHARE, burns
 
 EXHAUSTED = AlertKind(
     "budget_exhausted",

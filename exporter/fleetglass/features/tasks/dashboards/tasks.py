@@ -7,12 +7,13 @@ from fleetglass.bundle.dashboards.links import action, cell
 from fleetglass.bundle.dashboards.page import Band, Refresh, Since, band, page
 from fleetglass.bundle.dashboards.panels import bars, logs, stat
 from fleetglass.bundle.dashboards.queries import STEP, entries, series, total
-from fleetglass.bundle.dashboards.spend import ESTIMATE
 from fleetglass.bundle.dashboards.tables import Column, actions, promql, table
-from fleetglass.fleet.budgets import WARNING_SHARE
-from fleetglass.records.work import Board
-from fleetglass.signals import catalogue as m
-from fleetglass.signals.metric import Metric
+from fleetglass.core.signals.metric import Metric
+from fleetglass.features.coding.dashboards.spend import ESTIMATE
+from fleetglass.features.tasks import metrics as m
+from fleetglass.features.tasks.rules.budgets import WARNING_SHARE
+from fleetglass.features.work.metrics import work as work_metrics
+from fleetglass.features.work.records.items import Board
 
 EVENTS = 200
 NO_RUNS = "No task ran in this range. Add one with `fleetglass task add`."
@@ -63,7 +64,7 @@ def build() -> Dashboard:
 
 
 def _headlines() -> Band:
-    waiting = series(m.WORK_ITEMS, f'board="{Board.TASK}"')
+    waiting = series(work_metrics.WORK_ITEMS, f'board="{Board.TASK}"')
     return band(
         stat(
             "Spent on tasks",

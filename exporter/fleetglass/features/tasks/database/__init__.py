@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from fleetglass.settings import Settings
+from fleetglass.core.settings import Settings
 
 
 def database(settings: Settings) -> Path:

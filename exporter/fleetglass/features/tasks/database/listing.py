@@ -4,9 +4,16 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from fleetglass.records.coding import DOLLAR, Nanos
-from fleetglass.tasks.rows import CRITICALITIES, STATES, Attempt, Project, Task, usd
-from fleetglass.tasks.store import Store
+from fleetglass.features.coding.records.activity import DOLLAR, Nanos
+from fleetglass.features.tasks.database.rows import (
+    CRITICALITIES,
+    STATES,
+    Attempt,
+    Project,
+    Task,
+    usd,
+)
+from fleetglass.features.tasks.database.store import Store
 
 # Below this, an amount is shown to a hundredth of a cent: small tasks cost less than a cent.
 SMALL_DOLLARS = 1

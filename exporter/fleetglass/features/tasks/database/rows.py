@@ -5,10 +5,10 @@ from typing import Annotated, Any, Literal, TypeVar, get_args
 import msgspec
 from msgspec import Meta
 
-from fleetglass.errors import Invalid
-from fleetglass.records.coding import DOLLAR, NO_USAGE, Nanos
-from fleetglass.records.tasks import Criticality, Period
-from fleetglass.settings import Word
+from fleetglass.core.errors import Invalid
+from fleetglass.core.settings import Word
+from fleetglass.features.coding.records.activity import DOLLAR, NO_USAGE, Nanos
+from fleetglass.features.tasks.records import Criticality, Period
 
 T = TypeVar("T")
 

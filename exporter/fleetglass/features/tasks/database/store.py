@@ -10,12 +10,12 @@ from typing import Any, Self, TypeVar
 
 import msgspec
 
-from fleetglass.errors import NotFound, Problem, Unavailable
-from fleetglass.records.base import identity
-from fleetglass.records.clock import Millis
-from fleetglass.settings import Settings, private_folder
-from fleetglass.tasks import bell, database
-from fleetglass.tasks.rows import Attempt, Event, Project, Row, Task
+from fleetglass.core.errors import NotFound, Problem, Unavailable
+from fleetglass.core.records.base import identity
+from fleetglass.core.records.clock import Millis
+from fleetglass.core.settings import Settings, private_folder
+from fleetglass.features.tasks.database import bell, database
+from fleetglass.features.tasks.database.rows import Attempt, Event, Project, Row, Task
 
 R = TypeVar("R", bound=Row)
 

@@ -3,12 +3,12 @@
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from fleetglass.fleet.view import View
-from fleetglass.ledger.totals import QUARTER
-from fleetglass.ledger.usage import Spend
-from fleetglass.records.clock import DAY, HOUR, SECOND, Millis
-from fleetglass.records.coding import Nanos
-from fleetglass.records.tasks import Budget, Period
+from fleetglass.core.ledger.totals import QUARTER
+from fleetglass.core.ledger.view import View
+from fleetglass.core.records.clock import DAY, HOUR, SECOND, Millis
+from fleetglass.features.coding.ledger.usage import Spend, Spending
+from fleetglass.features.coding.records.activity import Nanos
+from fleetglass.features.tasks.records import Budget, Period
 
 WARNING_SHARE = 0.8
 # The rate is the spend over this long. A month is not judged by one busy hour.
@@ -62,7 +62,7 @@ def bounds(period: Period, now: Millis) -> tuple[Millis, Millis]:
 
 
 def _spent(view: View, budget: Budget, span: object, since: Millis) -> Nanos:
-    spending, version = view.ledger.spending, (since, view.ledger.outbox.end())
+    spending, version = view.ledger.part(Spending), (since, view.ledger.outbox.end())
 
     def add_up() -> Nanos:
         if not budget.way:

@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping
 
-from fleetglass.fleet.prices import Prices
-from fleetglass.records.clock import Millis
-from fleetglass.records.coding import Nanos, Usage
-from fleetglass.records.tasks import Criticality
-from fleetglass.settings import Settings
-from fleetglass.tasks.listing import money
-from fleetglass.tasks.rows import Attempt, Task, TaskType
-from fleetglass.tasks.store import Store
+from fleetglass.core.records.clock import Millis
+from fleetglass.core.settings import Settings
+from fleetglass.features.coding.records.activity import Nanos, Usage
+from fleetglass.features.coding.rules.prices import Prices
+from fleetglass.features.tasks.database.listing import money
+from fleetglass.features.tasks.database.rows import Attempt, Task, TaskType
+from fleetglass.features.tasks.database.store import Store
+from fleetglass.features.tasks.records import Criticality
 
 MODELS: Mapping[Criticality, str] = {
     "low": "claude-haiku-5-5",

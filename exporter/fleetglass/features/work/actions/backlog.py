@@ -6,15 +6,20 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from fleetglass.actions import fleet_files
-from fleetglass.actions.arguments import PRIORITIES, known_agent, local_time, one_of, words
-from fleetglass.actions.fleet_files import Original, numbered, require_fleet, within
-from fleetglass.actions.markdown_edits import field, prose, with_field, with_section
-from fleetglass.errors import Invalid, NotFound
-from fleetglass.fleet.view import View
-from fleetglass.sources import frontmatter
-from fleetglass.sources.backlog import backlog_folder
-from fleetglass.sources.work_fields import is_counted
+from fleetglass.core.errors import Invalid, NotFound
+from fleetglass.core.files import fleet_files, frontmatter
+from fleetglass.core.files.fleet_files import Original, numbered, require_fleet, within
+from fleetglass.core.files.markdown_edits import field, prose, with_field, with_section
+from fleetglass.core.ledger.view import View
+from fleetglass.features.jobs.actions.arguments import (
+    PRIORITIES,
+    known_agent,
+    local_time,
+    one_of,
+    words,
+)
+from fleetglass.features.work.sources.backlog import backlog_folder
+from fleetglass.features.work.sources.work_fields import is_counted
 
 AUTONOMIES = ("auto", "review", "blocked")
 STATES = ("active", "running", "failed")

@@ -8,9 +8,10 @@ from pathlib import Path
 
 import msgspec
 
-from fleetglass.actions import json_edits
-from fleetglass.actions.arguments import PRIORITIES, known_agent, local_time, one_of, words
-from fleetglass.actions.fleet_files import (
+from fleetglass.core.errors import Conflict, NotFound, Unavailable
+from fleetglass.core.files import json_edits
+from fleetglass.core.files.documents import files_in
+from fleetglass.core.files.fleet_files import (
     Original,
     create,
     is_bare,
@@ -18,14 +19,19 @@ from fleetglass.actions.fleet_files import (
     require_fleet,
     within,
 )
-from fleetglass.actions.json_edits import Fields, value
-from fleetglass.errors import Conflict, NotFound, Unavailable
-from fleetglass.fleet.view import View
-from fleetglass.records.clock import SECOND
-from fleetglass.sources.agents_directory import agents_folder, state_root
-from fleetglass.sources.documents import files_in
-from fleetglass.sources.queue import STATES
-from fleetglass.sources.work_fields import is_counted, text
+from fleetglass.core.files.json_edits import Fields, value
+from fleetglass.core.ledger.view import View
+from fleetglass.core.records.clock import SECOND
+from fleetglass.features.jobs.actions.arguments import (
+    PRIORITIES,
+    known_agent,
+    local_time,
+    one_of,
+    words,
+)
+from fleetglass.features.jobs.sources.agents_directory import agents_folder, state_root
+from fleetglass.features.work.sources.queue import STATES
+from fleetglass.features.work.sources.work_fields import is_counted, text
 
 CANCELLED = "Cancelled from fleetglass"
 # Enough of an agent's name to recognise in an id.

@@ -2,11 +2,11 @@
 
 import logging
 
-from fleetglass.actions.fleet_files import settle_moves
-from fleetglass.errors import explain, printable
-from fleetglass.settings import Settings
-from fleetglass.sources.agents_directory import state_root
-from fleetglass.sources.backlog import backlog_folder
+from fleetglass.core.errors import explain, printable
+from fleetglass.core.files.fleet_files import settle_moves
+from fleetglass.core.settings import Settings
+from fleetglass.features.jobs.sources.agents_directory import state_root
+from fleetglass.features.work.sources.backlog import backlog_folder
 
 log = logging.getLogger("fleetglass")
 

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from heapq import nsmallest
 
-from fleetglass.fleet import cron, failures, schedule, work
-from fleetglass.fleet.alerts.kind import AlertKind
-from fleetglass.fleet.schedule import JobState
-from fleetglass.fleet.view import View
-from fleetglass.records.alerts import Alert, Severity
-from fleetglass.records.work import Board
+from fleetglass.core.alerts.kind import AlertKind
+from fleetglass.core.ledger.view import View
+from fleetglass.core.records.alerts import Alert, Severity
+from fleetglass.features.jobs.rules import cron, failures, schedule
+from fleetglass.features.jobs.rules.schedule import JobState
+from fleetglass.features.work.records.items import Board
+from fleetglass.features.work.rules import work
 
 # Of each kind, so that one broken job or worker cannot crowd out the rest. Gauges give the totals.
 MAX_ALERTS = 50

@@ -2,14 +2,15 @@
 
 from grafana_foundation_sdk.models.dashboard import Dashboard, Panel
 
-from fleetglass.bundle.dashboards import items, looks
+from fleetglass.bundle.dashboards import looks
 from fleetglass.bundle.dashboards.listings import age, listing, ranked
 from fleetglass.bundle.dashboards.page import Band, Refresh, Since, band, page
 from fleetglass.bundle.dashboards.panels import stat
 from fleetglass.bundle.dashboards.queries import or_zero, percentile, series, total
 from fleetglass.bundle.dashboards.tables import MACHINE, Column, promql, table
-from fleetglass.records.work import Board
-from fleetglass.signals import catalogue as m
+from fleetglass.features.work.dashboards import items
+from fleetglass.features.work.metrics import work as m
+from fleetglass.features.work.records.items import Board
 
 # Handoffs have a page of their own.
 SHOWN = f"{Board.QUEUE}|{Board.BACKLOG}|{Board.GOAL}"

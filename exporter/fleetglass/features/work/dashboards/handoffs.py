@@ -2,14 +2,15 @@
 
 from grafana_foundation_sdk.models.dashboard import Dashboard, DashboardLink, Panel
 
-from fleetglass.bundle.dashboards import items, looks
+from fleetglass.bundle.dashboards import looks
 from fleetglass.bundle.dashboards.listings import age, also, listing
 from fleetglass.bundle.dashboards.page import Band, Refresh, Since, band, page
 from fleetglass.bundle.dashboards.panels import stat
 from fleetglass.bundle.dashboards.queries import series
 from fleetglass.bundle.dashboards.tables import MACHINE, Column, promql, table
-from fleetglass.records.work import Board
-from fleetglass.signals import catalogue as m
+from fleetglass.features.work.dashboards import items
+from fleetglass.features.work.metrics import work as m
+from fleetglass.features.work.records.items import Board
 
 HANDOFFS = f'board="{Board.HANDOFF}"'
 NO_HANDOFFS = "No handoffs"

@@ -10,8 +10,9 @@ from fleetglass.bundle.dashboards.listings import LISTED_ENTRIES, act, age, list
 from fleetglass.bundle.dashboards.panels import bars, stat
 from fleetglass.bundle.dashboards.queries import STEP, entries, or_zero, series, total
 from fleetglass.bundle.dashboards.tables import MACHINE, Column, promql, table
-from fleetglass.fleet.garden.goals import Blocked, Bucket
-from fleetglass.signals import catalogue as m
+from fleetglass.features.gardens.metrics import garden as garden_metrics
+from fleetglass.features.gardens.rules.goals import Blocked, Bucket
+from fleetglass.features.work.metrics import work as m
 
 OUTCOME_COLOURS = {"failed": looks.BAD, "canceled": looks.IDLE, "done": looks.GOOD}
 STATE_LOOK = looks.named(
@@ -101,14 +102,14 @@ def lately_ended(boards: str, origin: tuple[str, str]) -> Panel:
 
 
 def goals(title: str, *matchers: str) -> Panel:
-    rows = series(m.GARDEN_GOAL, *matchers)
-    turn = series(m.GARDEN_DISPATCH_ORDER, *matchers)
+    rows = series(garden_metrics.GARDEN_GOAL, *matchers)
+    turn = series(garden_metrics.GARDEN_DISPATCH_ORDER, *matchers)
     to_garden = link("Open this garden", "Garden", f"var-garden={cell('garden')}")
     return listing(
         title,
         "Open goals, and what blocks them. Turn is an eligible goal's place in its lane. Titles "
         "are withheld at the content level `metadata`.",
-        ranked("Bucket", m.GARDEN_GOAL, "bucket", BUCKET_COLOURS),
+        ranked("Bucket", garden_metrics.GARDEN_GOAL, "bucket", BUCKET_COLOURS),
         Column("Blocked by", "blocked_reason", BLOCKED_BY, 130),
         Column("Turn", promql(turn), looks.COUNT, 70),
         TITLE,

@@ -9,9 +9,9 @@ from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
-from fleetglass.demo import errands
-from fleetglass.demo.errands import Errand
-from fleetglass.records.clock import DAY, HOUR, MINUTE, SECOND, Millis
+from fleetglass.core.records.clock import DAY, HOUR, MINUTE, SECOND, Millis
+from fleetglass.features.work.demo import texts
+from fleetglass.features.work.demo.texts import Errand
 
 HISTORY = 7 * DAY
 # From when the demo is written, items arrive this often, which keeps it moving.
@@ -60,9 +60,9 @@ class Work:
         """One of each: a job that never runs, a stuck item, and a handoff that never arrived."""
         self._add_neglected_job(now)
         began = now - 50 * MINUTE
-        stuck = Item("q-reindex", errands.STUCK, "high", began - MINUTE, began, began)
+        stuck = Item("q-reindex", texts.STUCK, "high", began - MINUTE, began, began)
         self._write_item(stuck, "running")
-        lost = Item("h-advisory", errands.LOST, "medium", now - 2 * HOUR, now, now)
+        lost = Item("h-advisory", texts.LOST, "medium", now - 2 * HOUR, now, now)
         self._append_handoff(lost, "pending", lost.created)
 
     def advance(self, now: Millis) -> None:
@@ -85,7 +85,7 @@ class Work:
         random, at, number = Random(f"{self.seed} work"), written - self.history, 1000
         while True:
             at += int(random.uniform(0.2, 1.8) * (BUSY_PAUSE + SLOWING * max(written - at, 0)))
-            number, errand = number + 1, random.choice(errands.USUAL)
+            number, errand = number + 1, random.choice(texts.USUAL)
             priority = random.choices(list(WAITS), (2, 5, 3))[0]
             started = at + SECOND + int(WAITS[priority] * random.uniform(0.2, 2))
             ended = started + random.randint(20, 180) * SECOND
@@ -124,24 +124,24 @@ class Work:
         self._append("shared-memory/handoffs.jsonl", json.dumps(event), at)
 
     def _write_backlog(self, now: Millis) -> None:
-        for order, (name, title, fields) in enumerate(errands.IDEAS):
+        for order, (name, title, fields) in enumerate(texts.IDEAS):
             created = now - (3 + 2 * order) * DAY
             head = f"{fields}\ncreated: {_stamp(created)[:10]}\norder: {order}"
             # A file's time says when its item ended.
             self._append(f"backlog/{name}.md", f"---\n{head}\n---\n\n# {title}", now - 3 * HOUR)
 
     def _write_discoveries(self, now: Millis) -> None:
-        for hours, sender, to, topic, content in errands.DISCOVERIES:
+        for hours, sender, to, topic, content in texts.DISCOVERIES:
             at = now - hours * HOUR
             found = {"ts": _stamp(at), "from": sender, "to": to, "topic": topic, "content": content}
             self._append("shared-memory/discoveries.jsonl", json.dumps(found), at)
-        marks = {name: _stamp(now - hours * HOUR) for name, hours in errands.READ_UNTIL.items()}
+        marks = {name: _stamp(now - hours * HOUR) for name, hours in texts.READ_UNTIL.items()}
         self._path("shared-memory/discovery-watermarks.json").write_text(json.dumps(marks) + "\n")
 
     def _add_neglected_job(self, now: Millis) -> None:
         path = self._path("scripts/schedule.json")
         schedule = json.loads(path.read_text()) if path.exists() else {"jobs": []}
-        schedule["jobs"].append(errands.NEGLECTED_JOB)
+        schedule["jobs"].append(texts.NEGLECTED_JOB)
         path.write_text(json.dumps(schedule, indent=2) + "\n")
         # Only slots since the schedule was last changed can be missed.
         os.utime(path, ((now - HISTORY) / SECOND,) * 2)

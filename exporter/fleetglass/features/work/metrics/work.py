@@ -1,6 +1,6 @@
 """Work items, schedules and handoffs."""
 
-from fleetglass.signals.metric import amount, counter, gauge
+from fleetglass.core.signals.metric import amount, counter, gauge
 
 # Work items of every board: queue, backlog, handoff and goal
 

@@ -4,17 +4,24 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import groupby, takewhile
 
-from fleetglass.fleet import cron, failures, handoffs, schedule, work
-from fleetglass.fleet.recall import recalled
-from fleetglass.fleet.schedule import JobState
-from fleetglass.fleet.view import View
-from fleetglass.records.clock import SECOND
-from fleetglass.records.handoffs import Handoff, Worker
-from fleetglass.records.services import Inbox, Supervisor
-from fleetglass.records.work import WORK_TOTALS, BacklogItem, Board, ReviewNote, WorkItem
-from fleetglass.signals import catalogue
-from fleetglass.signals.metric import Sample
-from fleetglass.signals.redaction import redact_name
+from fleetglass.core.ledger.recall import recalled
+from fleetglass.core.ledger.view import View
+from fleetglass.core.privacy.redaction import redact_name
+from fleetglass.core.records.clock import SECOND
+from fleetglass.core.signals.metric import Sample
+from fleetglass.features.jobs.records.services import Inbox, Supervisor
+from fleetglass.features.jobs.rules import cron, failures, schedule
+from fleetglass.features.jobs.rules.schedule import JobState
+from fleetglass.features.work.metrics import work as metrics
+from fleetglass.features.work.records.handoffs import Handoff, Worker
+from fleetglass.features.work.records.items import (
+    WORK_TOTALS,
+    BacklogItem,
+    Board,
+    ReviewNote,
+    WorkItem,
+)
+from fleetglass.features.work.rules import handoffs, work
 
 # For each board. Nobody reads a longer table, and the counts stay exact.
 MAX_ROWS = 200
@@ -32,26 +39,26 @@ def samples(view: View) -> Iterator[Sample]:
 def _boards(view: View) -> Iterator[Sample]:
     overview = work.overview(view)
     for labels, items in overview.counts.items():
-        yield catalogue.WORK_ITEMS, labels, items
+        yield metrics.WORK_ITEMS, labels, items
     for where, since in overview.waiting_since.items():
-        yield catalogue.WORK_WAITING_SINCE, where, since / SECOND
+        yield metrics.WORK_WAITING_SINCE, where, since / SECOND
     stuck = Counter(row.item.board for row in overview.stuck)
     for board in (Board.QUEUE, Board.HANDOFF):
         if any(labels[0] == board for labels in overview.counts):
-            yield catalogue.WORK_STUCK, (board,), stuck[board]
+            yield metrics.WORK_STUCK, (board,), stuck[board]
 
 
 def _finished(view: View) -> Iterator[Sample]:
     by_board = defaultdict[tuple[str, ...], list[tuple[int, ...]]](list)
     for counter in view.ledger.sums.counters(WORK_TOTALS).values():
-        yield catalogue.WORK_FINISHED, counter.labels, counter.gained[0]
+        yield metrics.WORK_FINISHED, counter.labels, counter.gained[0]
         by_board[counter.labels[:2]].append(counter.gained)
     for where, outcomes in by_board.items():
         _, waits, wait, durations, duration = map(sum, zip(*outcomes, strict=True))
-        yield catalogue.WORK_WAITS, where, waits
-        yield catalogue.WORK_WAIT, where, wait / SECOND
-        yield catalogue.WORK_DURATIONS, where, durations
-        yield catalogue.WORK_DURATION, where, duration / SECOND
+        yield metrics.WORK_WAITS, where, waits
+        yield metrics.WORK_WAIT, where, wait / SECOND
+        yield metrics.WORK_DURATIONS, where, durations
+        yield metrics.WORK_DURATION, where, duration / SECOND
 
 
 def _rows(view: View) -> list[Sample]:
@@ -70,58 +77,58 @@ def _rows(view: View) -> list[Sample]:
             if isinstance(item, BacklogItem):
                 review = item.autonomy, reviews.get(item.id, "")
             about = item.priority, item.agent, "true" if row.stuck else "", sender, *review
-            found.append((catalogue.WORK_ITEM_ROW, (*key, *about, item.title), number))
+            found.append((metrics.WORK_ITEM_ROW, (*key, *about, item.title), number))
             if row.since:
-                found.append((catalogue.WORK_ITEM_SINCE, key, row.since / SECOND))
+                found.append((metrics.WORK_ITEM_SINCE, key, row.since / SECOND))
             if row.turn:
-                found.append((catalogue.WORK_ITEM_TURN, key, row.turn))
+                found.append((metrics.WORK_ITEM_TURN, key, row.turn))
     return found
 
 
 def _schedule(view: View) -> Iterator[Sample]:
     for job, agent, state, since, next_run, last in view.derived(schedule.standings):
         words = cron.in_english(job.cron) if job.valid else ""
-        yield catalogue.JOB_INFO, (job.id, agent, job.cron, words, job.zone, job.description), 1
-        yield catalogue.JOB_ENABLED, (job.id,), int(job.enabled)
-        yield catalogue.JOB_STATE, (job.id, state), 1
+        yield metrics.JOB_INFO, (job.id, agent, job.cron, words, job.zone, job.description), 1
+        yield metrics.JOB_ENABLED, (job.id,), int(job.enabled)
+        yield metrics.JOB_STATE, (job.id, state), 1
         if next_run:
-            yield catalogue.JOB_NEXT_RUN, (job.id,), next_run / SECOND
+            yield metrics.JOB_NEXT_RUN, (job.id,), next_run / SECOND
         if last:
-            yield catalogue.JOB_LAST_RUN, (job.id, last.outcome), last.at / SECOND
+            yield metrics.JOB_LAST_RUN, (job.id, last.outcome), last.at / SECOND
         if since and state in (JobState.MISSED, JobState.MISSED_ASLEEP):
-            yield catalogue.JOB_MISSED_SLOT, (job.id,), since / SECOND
+            yield metrics.JOB_MISSED_SLOT, (job.id,), since / SECOND
     for supervisor in view.facts(Supervisor):
-        yield catalogue.SUPERVISOR_STATUS, (supervisor.service, supervisor.status), 1
-    yield catalogue.UNACKNOWLEDGED_FAILURES, (), len(view.derived(failures.unacknowledged))
+        yield metrics.SUPERVISOR_STATUS, (supervisor.service, supervisor.status), 1
+    yield metrics.UNACKNOWLEDGED_FAILURES, (), len(view.derived(failures.unacknowledged))
 
 
 def _handoffs(view: View) -> Iterator[Sample]:
     deliveries, drift = handoffs.deliveries(view), handoffs.drift(view)
     for state, items in deliveries.items():
-        yield catalogue.HANDOFF_DELIVERIES, (state,), items
+        yield metrics.HANDOFF_DELIVERIES, (state,), items
     orphans = sum(1 for _ in takewhile(lambda each: each.kind == "orphan_audit", drift))
     if deliveries or drift:
-        yield catalogue.HANDOFF_DRIFT, ("orphan_audit",), orphans
-        yield catalogue.HANDOFF_DRIFT, ("untracked_queue",), len(drift) - orphans
+        yield metrics.HANDOFF_DRIFT, ("orphan_audit",), orphans
+        yield metrics.HANDOFF_DRIFT, ("untracked_queue",), len(drift) - orphans
     for kind, id, state, agent in drift[:MAX_ROWS]:
-        yield catalogue.HANDOFF_DRIFT_INFO, (kind, redact_name(id), state, agent), 1
+        yield metrics.HANDOFF_DRIFT_INFO, (kind, redact_name(id), state, agent), 1
     for worker in view.facts(Worker):
-        yield catalogue.WORKER_HEALTHY, (), int(handoffs.is_healthy(worker))
+        yield metrics.WORKER_HEALTHY, (), int(handoffs.is_healthy(worker))
         if worker.cycled:
-            yield catalogue.WORKER_LAST_CYCLE, (), worker.cycled / SECOND
-            yield catalogue.WORKER_LAST_STARTED, (), worker.started
+            yield metrics.WORKER_LAST_CYCLE, (), worker.cycled / SECOND
+            yield metrics.WORKER_LAST_STARTED, (), worker.started
         if worker.failed:
-            yield catalogue.WORKER_LAST_ERROR, (worker.error,), worker.failed / SECOND
+            yield metrics.WORKER_LAST_ERROR, (worker.error,), worker.failed / SECOND
     for inbox in view.facts(Inbox):
-        yield catalogue.PIZZA_BOT_UP, (inbox.url,), int(inbox.available)
+        yield metrics.PIZZA_BOT_UP, (inbox.url,), int(inbox.available)
 
 
 def _discoveries(view: View) -> Iterator[Sample]:
     listed, consumers = handoffs.discoveries(view)
     for row, found in enumerate(listed, 1):
         about = str(row), found.sender, found.to, found.topic, found.content
-        yield catalogue.DISCOVERY, about, found.at / SECOND
+        yield metrics.DISCOVERY, about, found.at / SECOND
     for name, watermark, lag in consumers:
-        yield catalogue.DISCOVERY_LAG, (name,), lag
+        yield metrics.DISCOVERY_LAG, (name,), lag
         if watermark:
-            yield catalogue.DISCOVERY_WATERMARK, (name,), watermark / SECOND
+            yield metrics.DISCOVERY_WATERMARK, (name,), watermark / SECOND

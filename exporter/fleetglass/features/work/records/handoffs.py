@@ -1,9 +1,9 @@
 """What agents ask of each other and tell each other."""
 
-from fleetglass.records.base import Fact, identity
-from fleetglass.records.clock import Millis
-from fleetglass.records.content import Line, Name
-from fleetglass.records.work import WorkItem
+from fleetglass.core.privacy.content import Line, Name
+from fleetglass.core.records.base import Fact, identity
+from fleetglass.core.records.clock import Millis
+from fleetglass.features.work.records.items import WorkItem
 
 
 class Handoff(WorkItem, tag="handoff"):

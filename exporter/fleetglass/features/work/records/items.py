@@ -4,9 +4,9 @@ from enum import StrEnum
 
 import msgspec
 
-from fleetglass.records.base import Fact, Record, Tally, Totals
-from fleetglass.records.clock import Millis
-from fleetglass.records.content import Line, Name
+from fleetglass.core.privacy.content import Line, Name
+from fleetglass.core.records.base import Fact, Record, Tally, Totals
+from fleetglass.core.records.clock import Millis
 
 WORK_TOTALS = Totals(
     "work_totals",

@@ -4,13 +4,13 @@ from typing import Literal
 
 from fastapi import APIRouter, Request, Response
 
-from fleetglass.actions import backlog
-from fleetglass.fleet.work import open_items
-from fleetglass.records.work import Board
+from fleetglass.features.jobs.routes.agents import declared
+from fleetglass.features.work.actions import backlog
+from fleetglass.features.work.records.items import Board
+from fleetglass.features.work.routes.work import note_statuses
+from fleetglass.features.work.rules.work import open_items
 from fleetglass.sidecar.feature import Feature, Page, Sidecar
-from fleetglass.sidecar.routes.agents import declared
 from fleetglass.sidecar.routes.shapes import Done, NamedItem, Order, Priority, WorkRow
-from fleetglass.sidecar.routes.work import note_statuses
 from fleetglass.sidecar.templating import fragment
 
 PAGE = Page("/backlog", "Backlog", "/fragments/backlog", listed=True, scripts=("reorder.js",))

@@ -4,11 +4,11 @@ from itertools import groupby, islice
 
 from fastapi import APIRouter, Request, Response
 
-from fleetglass.actions import queue
-from fleetglass.fleet.work import open_items
-from fleetglass.records.work import Board
+from fleetglass.features.jobs.routes.agents import declared
+from fleetglass.features.work.actions import queue
+from fleetglass.features.work.records.items import Board
+from fleetglass.features.work.rules.work import open_items
 from fleetglass.sidecar.feature import Feature, Page, Sidecar
-from fleetglass.sidecar.routes.agents import declared
 from fleetglass.sidecar.routes.shapes import Done, NamedItem, Order, Priority, WorkRow
 from fleetglass.sidecar.templating import fragment
 

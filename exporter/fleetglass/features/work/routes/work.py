@@ -3,15 +3,15 @@
 from fastapi import APIRouter, Response
 from pydantic import BaseModel
 
-from fleetglass.errors import NotFound
-from fleetglass.fleet.view import View
-from fleetglass.fleet.work import open_items
-from fleetglass.records.work import Board, ReviewNote
+from fleetglass.core.errors import NotFound
+from fleetglass.core.ledger.view import View
+from fleetglass.features.work.records.items import Board, ReviewNote
+from fleetglass.features.work.rules.work import open_items
+from fleetglass.features.work.sources.backlog import backlog_folder
 from fleetglass.sidecar.feature import Feature, Page, Sidecar
 from fleetglass.sidecar.routes.files import last_lines
 from fleetglass.sidecar.routes.shapes import WorkRow
 from fleetglass.sidecar.templating import fragment
-from fleetglass.sources.backlog import backlog_folder
 
 
 class WorkDetail(BaseModel):

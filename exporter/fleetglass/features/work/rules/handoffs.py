@@ -4,13 +4,19 @@ from bisect import bisect_right
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
-from fleetglass.fleet import work
-from fleetglass.fleet.recall import recalled
-from fleetglass.fleet.view import View
-from fleetglass.records.clock import DAY, MINUTE, Millis
-from fleetglass.records.handoffs import Discovery, Handoff, Watermark, Worker, handoff_key
-from fleetglass.records.work import Filed, Pile, QueueItem
-from fleetglass.sources.work_fields import is_counted
+from fleetglass.core.ledger.recall import recalled
+from fleetglass.core.ledger.view import View
+from fleetglass.core.records.clock import DAY, MINUTE, Millis
+from fleetglass.features.work.records.handoffs import (
+    Discovery,
+    Handoff,
+    Watermark,
+    Worker,
+    handoff_key,
+)
+from fleetglass.features.work.records.items import Filed, Pile, QueueItem
+from fleetglass.features.work.rules import work
+from fleetglass.features.work.sources.work_fields import is_counted
 
 LISTED_DISCOVERIES = 25
 LISTED_FOR = 14 * DAY

@@ -4,12 +4,12 @@ from collections import Counter
 from itertools import count
 from typing import NamedTuple
 
-from fleetglass.fleet.recall import recalled
-from fleetglass.fleet.view import View
-from fleetglass.records.clock import MINUTE, Millis
-from fleetglass.records.handoffs import Handoff
-from fleetglass.records.work import BacklogItem, Board, Pile, WorkItem
-from fleetglass.sources.work_fields import is_counted
+from fleetglass.core.ledger.recall import recalled
+from fleetglass.core.ledger.view import View
+from fleetglass.core.records.clock import MINUTE, Millis
+from fleetglass.features.work.records.handoffs import Handoff
+from fleetglass.features.work.records.items import BacklogItem, Board, Pile, WorkItem
+from fleetglass.features.work.sources.work_fields import is_counted
 
 _BOARDS = (Board.QUEUE, Board.HANDOFF, Board.GOAL, Board.TASK, Board.BACKLOG)
 # Every other state is a way of waiting, and lies between these.

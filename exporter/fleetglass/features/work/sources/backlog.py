@@ -4,15 +4,21 @@ import re
 from pathlib import Path
 from typing import ClassVar
 
-from fleetglass.records.base import identity, trace_ids
-from fleetglass.records.clock import Millis
-from fleetglass.records.work import BacklogItem, Board, FinishedWork, Pile, ReviewNote
-from fleetglass.settings import Settings
-from fleetglass.sources import frontmatter
-from fleetglass.sources.agents_directory import agents_folder, state_root
-from fleetglass.sources.documents import read_text
-from fleetglass.sources.item_files import Item, ItemFiles, moved_at
-from fleetglass.sources.work_fields import moment, number, unclear_time
+from fleetglass.core.files import frontmatter
+from fleetglass.core.files.documents import read_text
+from fleetglass.core.records.base import identity, trace_ids
+from fleetglass.core.records.clock import Millis
+from fleetglass.core.settings import Settings
+from fleetglass.features.jobs.sources.agents_directory import agents_folder, state_root
+from fleetglass.features.work.records.items import (
+    BacklogItem,
+    Board,
+    FinishedWork,
+    Pile,
+    ReviewNote,
+)
+from fleetglass.features.work.sources.item_files import Item, ItemFiles, moved_at
+from fleetglass.features.work.sources.work_fields import moment, number, unclear_time
 
 _HEADING = re.compile(r"^#[^\S\n]+(\S.*)", re.MULTILINE)
 

@@ -5,17 +5,17 @@ from datetime import UTC
 from pathlib import Path
 from typing import Any
 
-from fleetglass.records.base import identity
-from fleetglass.records.clock import DAY, Millis
-from fleetglass.records.flaws import Flaw
-from fleetglass.records.handoffs import Discovery, Watermark
-from fleetglass.records.kinds import AnyFact
-from fleetglass.settings import Settings
-from fleetglass.sources.agents_directory import agents_folder, state_root
-from fleetglass.sources.base import Batch, Changed, Memory, Source, Watch
-from fleetglass.sources.documents import UNREADABLE, flaw, read_json
-from fleetglass.sources.shared_memory import EventLog
-from fleetglass.sources.work_fields import moment, not_a_time, number, text
+from fleetglass.core.files.documents import UNREADABLE, flaw, read_json
+from fleetglass.core.pipeline.source import Batch, Changed, Memory, Source, Watch
+from fleetglass.core.records.base import identity
+from fleetglass.core.records.clock import DAY, Millis
+from fleetglass.core.records.flaws import Flaw
+from fleetglass.core.records.kinds import AnyFact
+from fleetglass.core.settings import Settings
+from fleetglass.features.jobs.sources.agents_directory import agents_folder, state_root
+from fleetglass.features.work.records.handoffs import Discovery, Watermark
+from fleetglass.features.work.sources.shared_memory import EventLog
+from fleetglass.features.work.sources.work_fields import moment, not_a_time, number, text
 
 DEFAULT_TTL_DAYS = 30
 MAX_TTL_DAYS = 36_500

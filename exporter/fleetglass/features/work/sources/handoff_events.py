@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
-from fleetglass.records.base import trace_ids
-from fleetglass.records.clock import MINUTE, Millis
-from fleetglass.records.handoffs import Handoff, handoff_key
-from fleetglass.records.work import Board, FinishedWork
-from fleetglass.sources.work_fields import seconds, text
+from fleetglass.core.records.base import trace_ids
+from fleetglass.core.records.clock import MINUTE, Millis
+from fleetglass.features.work.records.handoffs import Handoff, handoff_key
+from fleetglass.features.work.records.items import Board, FinishedWork
+from fleetglass.features.work.sources.work_fields import seconds, text
 
 DEFAULT_TIMEOUT = 10 * MINUTE
 ENDINGS = ("done", "failed", "canceled")

@@ -4,10 +4,10 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from fleetglass.records.handoffs import Worker
-from fleetglass.sources import tail
-from fleetglass.sources.documents import files_in
-from fleetglass.sources.work_fields import moment
+from fleetglass.core.files import tail
+from fleetglass.core.files.documents import files_in
+from fleetglass.features.work.records.handoffs import Worker
+from fleetglass.features.work.sources.work_fields import moment
 
 WORKER_LOG = "a2a-queue-worker-"
 SUPERVISOR_LOG = "supervisor.log"

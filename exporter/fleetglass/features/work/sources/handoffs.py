@@ -4,17 +4,17 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from fleetglass.records.clock import Millis
-from fleetglass.records.handoffs import Worker, handoff_key
-from fleetglass.records.kinds import AnyFact
-from fleetglass.records.work import Board, Pile
-from fleetglass.settings import Settings
-from fleetglass.sources.agents_directory import agents_folder, state_root
-from fleetglass.sources.base import Batch, Changed, Memory, Source, Watch
-from fleetglass.sources.handoff_events import ENDINGS, Story
-from fleetglass.sources.handoff_worker import WorkerLogs
-from fleetglass.sources.shared_memory import EventLog
-from fleetglass.sources.work_fields import text
+from fleetglass.core.pipeline.source import Batch, Changed, Memory, Source, Watch
+from fleetglass.core.records.clock import Millis
+from fleetglass.core.records.kinds import AnyFact
+from fleetglass.core.settings import Settings
+from fleetglass.features.jobs.sources.agents_directory import agents_folder, state_root
+from fleetglass.features.work.records.handoffs import Worker, handoff_key
+from fleetglass.features.work.records.items import Board, Pile
+from fleetglass.features.work.sources.handoff_events import ENDINGS, Story
+from fleetglass.features.work.sources.handoff_worker import WorkerLogs
+from fleetglass.features.work.sources.shared_memory import EventLog
+from fleetglass.features.work.sources.work_fields import text
 
 
 class Handoffs(Source[int]):

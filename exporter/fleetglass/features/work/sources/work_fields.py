@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from datetime import tzinfo
 from typing import Any
 
-from fleetglass.records.agents import is_selected
-from fleetglass.records.clock import SECOND, Millis
-from fleetglass.settings import Settings
-from fleetglass.sources.stamps import parse_stamp
+from fleetglass.core.files.stamps import parse_stamp
+from fleetglass.core.records.clock import SECOND, Millis
+from fleetglass.core.settings import Settings
+from fleetglass.features.jobs.records.agents import is_selected
 
 # Beyond any real count, order or duration in seconds, and safe to store as milliseconds.
 MAX_NUMBER = 1e12

@@ -4,11 +4,13 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from fleetglass.sources.transcripts.source import Parser, Transcripts
+from fleetglass.features.coding.sources.transcripts.source import Parser, Transcripts
+
+NAME = "claude-code"
 
 
 class ClaudeCode(Transcripts):
-    name = "claude-code"
+    name = NAME
     title = "Claude Code"
     endings = (".jsonl", ".jsonl.record")
 
@@ -27,6 +29,6 @@ class ClaudeCode(Transcripts):
         return [f"{root}/{unit}{ending}" for root in self.roots() for ending in (".jsonl", "")]
 
     def parser(self) -> Parser:
-        from fleetglass.sources.transcripts.claude_code.session import ClaudeSession
+        from fleetglass.features.coding.clients.claude_code.session import ClaudeSession
 
         return ClaudeSession.parse

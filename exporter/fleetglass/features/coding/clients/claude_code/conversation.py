@@ -1,8 +1,17 @@
 """The messages in one of Claude Code's files, as turns, model calls and tool calls."""
 
-from fleetglass.records.base import identity, trace_ids
-from fleetglass.records.clock import Millis
-from fleetglass.records.coding import (
+from fleetglass.core.files.lines import millis
+from fleetglass.core.records.base import identity, trace_ids
+from fleetglass.core.records.clock import Millis
+from fleetglass.features.coding.clients.claude_code.notes import Notes, Place
+from fleetglass.features.coding.clients.claude_code.responses import (
+    add_usage,
+    continues,
+    identify,
+    line_identity,
+)
+from fleetglass.features.coding.clients.claude_code.schema import ApiUsage, Line, Message
+from fleetglass.features.coding.records.activity import (
     COPIED,
     NO_USAGE,
     UNIQUE_ID_CHARS,
@@ -11,18 +20,13 @@ from fleetglass.records.coding import (
     Usage,
     context_of,
 )
-from fleetglass.records.sessions import workplace
-from fleetglass.sources.transcripts.claude_code.notes import Notes, Place
-from fleetglass.sources.transcripts.claude_code.responses import (
-    add_usage,
-    continues,
-    identify,
-    line_identity,
+from fleetglass.features.coding.records.sessions import workplace
+from fleetglass.features.coding.sources.transcripts.names import tool_detail
+from fleetglass.features.coding.sources.transcripts.thread import (
+    RESPONSE_SETTLES,
+    Options,
+    Recorder,
 )
-from fleetglass.sources.transcripts.claude_code.schema import ApiUsage, Line, Message
-from fleetglass.sources.transcripts.lines import millis
-from fleetglass.sources.transcripts.names import tool_detail
-from fleetglass.sources.transcripts.thread import RESPONSE_SETTLES, Options, Recorder
 
 _NOTHING = ApiUsage()
 
@@ -101,7 +105,7 @@ class Conversation:
             call = self._call(id, at, message.model or "unknown", usage, session)
             call.response_id, self._used = id, used
             if copied:
-                call.stint = COPIED
+                call.segment = COPIED
             identify(call, line)
             self.recorder.out += add_usage(call, line, used)
             if not (self.notes.first_call or thread.actor):
@@ -144,7 +148,7 @@ class Conversation:
         if isinstance(message, Message) and message.usage and any(message.usage.counts()):
             at = millis(line.timestamp) or self.recorder.thread.seen
             call = self._aside(message.id or line.uuid, at, message.model, message.usage)
-            call.actor, call.stint = actor, COPIED
+            call.actor, call.segment = actor, COPIED
             call.settles = at + RESPONSE_SETTLES if at + RESPONSE_SETTLES > self.options.now else 0
             if line.request_id:
                 identify(call, line)
@@ -176,7 +180,7 @@ class Conversation:
             place = Place(at, 0, trace_ids(self.options.machine, key)[0])
         who = self.options.client, thread.session, thread.project, "", place.trace_id, place.key
         model = model or "unknown"
-        call = ModelCall(key, at, at, *who, 0, "", model, usage.counts(), thread.stint, "", id)
+        call = ModelCall(key, at, at, *who, 0, "", model, usage.counts(), thread.segment, "", id)
         self.recorder.out.append(call)
         return call
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from fleetglass.records.clock import Millis
+from fleetglass.core.records.clock import Millis
 
 
 class Place(NamedTuple):

@@ -2,8 +2,10 @@
 
 from msgspec.structs import replace
 
-from fleetglass.records.base import identity
-from fleetglass.records.coding import (
+from fleetglass.core.files.lines import millis
+from fleetglass.core.records.base import identity
+from fleetglass.features.coding.clients.claude_code.schema import ApiUsage, Line, Message
+from fleetglass.features.coding.records.activity import (
     DOLLAR,
     UNIQUE_ID_CHARS,
     ModelCall,
@@ -11,8 +13,6 @@ from fleetglass.records.coding import (
     band_of,
     context_of,
 )
-from fleetglass.sources.transcripts.claude_code.schema import ApiUsage, Line, Message
-from fleetglass.sources.transcripts.lines import millis
 
 # The steps that the response's own usage covers. An advisor's and a compaction's come on top.
 _ANSWERING = (None, "message", "fallback_message")

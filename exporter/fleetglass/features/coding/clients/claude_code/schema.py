@@ -5,8 +5,8 @@ from typing import Annotated, Any
 
 import msgspec
 
-from fleetglass.records.coding import DOLLAR, Nanos, Usage
-from fleetglass.sources.transcripts.lines import Count, Time
+from fleetglass.core.files.lines import Count, Time
+from fleetglass.features.coding.records.activity import DOLLAR, Nanos, Usage
 
 Dollars = Annotated[float, msgspec.Meta(ge=0, le=10**6)]
 

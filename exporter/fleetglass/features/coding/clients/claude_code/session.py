@@ -4,19 +4,19 @@ from bisect import bisect_right
 from functools import cached_property
 from pathlib import Path
 
-from fleetglass.records.base import identity
-from fleetglass.records.clock import Millis
-from fleetglass.records.coding import DOLLAR
-from fleetglass.records.sessions import ClientTotal
-from fleetglass.sources.documents import UNREADABLE, read_json
-from fleetglass.sources.transcripts.claude_code.conversation import Conversation
-from fleetglass.sources.transcripts.claude_code.notes import Notes
-from fleetglass.sources.transcripts.claude_code.schema import Line, Message, SubagentMeta
-from fleetglass.sources.transcripts.files import File
-from fleetglass.sources.transcripts.lines import Lines, millis
-from fleetglass.sources.transcripts.names import project_of
-from fleetglass.sources.transcripts.reading import SessionReader
-from fleetglass.sources.transcripts.thread import Recorder, Thread
+from fleetglass.core.files.documents import UNREADABLE, read_json
+from fleetglass.core.files.lines import Lines, millis
+from fleetglass.core.files.listing import File
+from fleetglass.core.records.base import identity
+from fleetglass.core.records.clock import Millis
+from fleetglass.features.coding.clients.claude_code.conversation import Conversation
+from fleetglass.features.coding.clients.claude_code.notes import Notes
+from fleetglass.features.coding.clients.claude_code.schema import Line, Message, SubagentMeta
+from fleetglass.features.coding.records.activity import DOLLAR
+from fleetglass.features.coding.records.sessions import ClientTotal
+from fleetglass.features.coding.sources.transcripts.names import project_of
+from fleetglass.features.coding.sources.transcripts.reading import SessionReader
+from fleetglass.features.coding.sources.transcripts.thread import Recorder, Thread
 
 # The last turns are remembered between readings, for a subagent whose file appears late.
 TURNS_KEPT = 10
@@ -67,10 +67,10 @@ class ClaudeSession(SessionReader[Line, Notes]):
                 if not thread.session and (line.cwd or line.message):
                     self._begin(recorder, line, at, meta)
                 if meta:
-                    thread.stint = bisect_right(notes.resumed, at)
+                    thread.segment = bisect_right(notes.resumed, at)
                 elif notes.exited:
                     notes.resumed.append(at)
-                    notes.exited, thread.stint = False, len(notes.resumed)
+                    notes.exited, thread.segment = False, len(notes.resumed)
                 if at > thread.seen:
                     thread.seen = at
             message = line.message
@@ -131,12 +131,12 @@ class ClaudeSession(SessionReader[Line, Notes]):
         total = round(line.total_cost * DOLLAR)
         self.out.append(
             ClientTotal(
-                identity(f"total {thread.stint} {line.start_time} {total}"),
+                identity(f"total {thread.segment} {line.start_time} {total}"),
                 at,
                 session,
                 self.options.client,
                 thread.project or project_of(""),
-                thread.stint,
+                thread.segment,
                 line.start_time,
                 total,
                 {model: used.totals() for model, used in (line.model_usage or {}).items()},

@@ -4,12 +4,17 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
-from fleetglass.records.clock import Millis
-from fleetglass.sources.base import Batch, Changed
-from fleetglass.sources.documents import UNREADABLE, flaw, read_toml
-from fleetglass.sources.transcripts.compressed import COMPRESSED
-from fleetglass.sources.transcripts.source import Parser, Part, Position, Transcripts
-from fleetglass.sources.transcripts.thread import Options
+from fleetglass.core.files.compressed import COMPRESSED
+from fleetglass.core.files.documents import UNREADABLE, flaw, read_toml
+from fleetglass.core.pipeline.source import Batch, Changed
+from fleetglass.core.records.clock import Millis
+from fleetglass.features.coding.sources.transcripts.source import (
+    Parser,
+    Part,
+    Position,
+    Transcripts,
+)
+from fleetglass.features.coding.sources.transcripts.thread import Options
 
 
 def mode_of(tier: object) -> str:
@@ -55,12 +60,12 @@ class Codex(Transcripts):
         return super().options(now)._replace(mode=self._mode)
 
     def parser(self) -> Parser:
-        from fleetglass.sources.transcripts.codex.family import Family
-        from fleetglass.sources.transcripts.codex.session import CodexSession
+        from fleetglass.features.coding.clients.codex.family import Family
+        from fleetglass.features.coding.clients.codex.session import CodexSession
 
         return partial(CodexSession.parse, family=Family(self.roots(), CodexSession))
 
     def adjust(self, part: Part) -> None:
-        from fleetglass.sources.transcripts.codex.siblings import tell_apart
+        from fleetglass.features.coding.clients.codex.siblings import tell_apart
 
         tell_apart(part, self._owners, self.memory.find)

@@ -5,13 +5,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from fleetglass.records.clock import Millis
-from fleetglass.records.coding import NO_USAGE, Ending
-from fleetglass.sources.transcripts.codex.notes import Notes
-from fleetglass.sources.transcripts.codex.schema import Item, Payload, field, text
-from fleetglass.sources.transcripts.codex.subagents import turn_key
-from fleetglass.sources.transcripts.codex.tools import Tools
-from fleetglass.sources.transcripts.thread import Recorder
+from fleetglass.core.records.clock import Millis
+from fleetglass.features.coding.clients.codex.notes import Notes
+from fleetglass.features.coding.clients.codex.schema import Item, Payload, field, text
+from fleetglass.features.coding.clients.codex.subagents import turn_key
+from fleetglass.features.coding.clients.codex.tools import Tools
+from fleetglass.features.coding.records.activity import NO_USAGE, Ending
+from fleetglass.features.coding.sources.transcripts.thread import Recorder
 
 # Migration gives these to turns that had no id. Every rollout has the same ones.
 _MADE_UP_ID = re.compile(r"rollout-\d+")

@@ -10,14 +10,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from fleetglass.records.base import Record
-from fleetglass.records.clock import Millis
-from fleetglass.records.coding import Activity, Turn
-from fleetglass.records.content import Level
-from fleetglass.sources.transcripts.files import files_under
-from fleetglass.sources.transcripts.reading import SessionReader
-from fleetglass.sources.transcripts.source import Unit
-from fleetglass.sources.transcripts.thread import Options
+from fleetglass.core.files.listing import files_under
+from fleetglass.core.privacy.content import Level
+from fleetglass.core.records.base import Record
+from fleetglass.core.records.clock import Millis
+from fleetglass.features.coding.records.activity import Activity, Turn
+from fleetglass.features.coding.sources.transcripts.reading import SessionReader
+from fleetglass.features.coding.sources.transcripts.source import Unit
+from fleetglass.features.coding.sources.transcripts.thread import Options
 
 # Parents whose readers are kept, so that each of their lines is read once for all children.
 PARENTS_KEPT = 16

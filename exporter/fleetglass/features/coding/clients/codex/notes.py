@@ -2,9 +2,9 @@
 
 import msgspec
 
-from fleetglass.records.clock import Millis
-from fleetglass.records.coding import Ending
-from fleetglass.sources.transcripts.codex.schema import Counts
+from fleetglass.core.records.clock import Millis
+from fleetglass.features.coding.clients.codex.schema import Counts
+from fleetglass.features.coding.records.activity import Ending
 
 # The oldest rollouts name no model.
 FIRST_MODEL = "gpt-5"

@@ -12,8 +12,14 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
 from functools import cached_property
 
-from fleetglass.records.clock import SECOND, Millis
-from fleetglass.sources.transcripts.codex.schema import Event, Payload, Tokens, minted, origin_of
+from fleetglass.core.records.clock import SECOND, Millis
+from fleetglass.features.coding.clients.codex.schema import (
+    Event,
+    Payload,
+    Tokens,
+    minted,
+    origin_of,
+)
 
 # No model answers sooner than this after the prompt or its last answer.
 QUICKEST_ANSWER = SECOND

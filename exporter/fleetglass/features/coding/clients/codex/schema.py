@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from fleetglass.records.clock import Millis
-from fleetglass.sources.transcripts.lines import Count, Lines, Time, millis
+from fleetglass.core.files.lines import Count, Lines, Time, millis
+from fleetglass.core.records.clock import Millis
 
 # Input, of it cached and written to the cache; output, and of it reasoning.
 Counts = tuple[int, ...]

@@ -6,16 +6,17 @@ from functools import partial
 from itertools import chain
 from typing import BinaryIO
 
-from fleetglass.records.base import identity
-from fleetglass.records.clock import MINUTE, Millis
-from fleetglass.records.live import Presence
-from fleetglass.sources.tail import Cursor
-from fleetglass.sources.transcripts.codex import subagents, usage
-from fleetglass.sources.transcripts.codex.conversation import Conversation
-from fleetglass.sources.transcripts.codex.family import Family, Outline
-from fleetglass.sources.transcripts.codex.notes import Notes
-from fleetglass.sources.transcripts.codex.replay import Replay, row_of
-from fleetglass.sources.transcripts.codex.schema import (
+from fleetglass.core.files.compressed import COMPRESSED, DamagedError, open_transcript
+from fleetglass.core.files.listing import File
+from fleetglass.core.files.tail import Cursor
+from fleetglass.core.records.base import identity
+from fleetglass.core.records.clock import MINUTE, Millis
+from fleetglass.features.coding.clients.codex import subagents, usage
+from fleetglass.features.coding.clients.codex.conversation import Conversation
+from fleetglass.features.coding.clients.codex.family import Family, Outline
+from fleetglass.features.coding.clients.codex.notes import Notes
+from fleetglass.features.coding.clients.codex.replay import Replay, row_of
+from fleetglass.features.coding.clients.codex.schema import (
     LINES,
     Event,
     Line,
@@ -24,13 +25,12 @@ from fleetglass.sources.transcripts.codex.schema import (
     origin_of,
     text,
 )
-from fleetglass.sources.transcripts.codex.tools import SCRIPT, Tools
-from fleetglass.sources.transcripts.compressed import COMPRESSED, DamagedError, open_transcript
-from fleetglass.sources.transcripts.files import File
-from fleetglass.sources.transcripts.names import project_of
-from fleetglass.sources.transcripts.reading import SessionReader
-from fleetglass.sources.transcripts.source import Part, Unit
-from fleetglass.sources.transcripts.thread import Options, Recorder, Thread
+from fleetglass.features.coding.clients.codex.tools import SCRIPT, Tools
+from fleetglass.features.coding.records.live import Presence
+from fleetglass.features.coding.sources.transcripts.names import project_of
+from fleetglass.features.coding.sources.transcripts.reading import SessionReader
+from fleetglass.features.coding.sources.transcripts.source import Part, Unit
+from fleetglass.features.coding.sources.transcripts.thread import Options, Recorder, Thread
 
 # A parent writes of the call that began a subagent's turn within this time, or never.
 CALL_APPEARS = MINUTE

@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterable, Mapping
 
 import msgspec
 
-from fleetglass.records.base import identity
-from fleetglass.records.coding import ModelCall
-from fleetglass.records.kinds import AnyRecord
-from fleetglass.sources.transcripts.codex.notes import Notes
-from fleetglass.sources.transcripts.source import Part
+from fleetglass.core.records.base import identity
+from fleetglass.core.records.kinds import AnyRecord
+from fleetglass.features.coding.clients.codex.notes import Notes
+from fleetglass.features.coding.records.activity import ModelCall
+from fleetglass.features.coding.sources.transcripts.source import Part
 
 _STATE = msgspec.msgpack.Decoder(tuple[msgspec.Raw, Notes])
 

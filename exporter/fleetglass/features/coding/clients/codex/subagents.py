@@ -1,12 +1,12 @@
 """The trace and the span under which a subagent's turn goes."""
 
-from fleetglass.records.base import identity, trace_ids
-from fleetglass.records.clock import Millis
-from fleetglass.sources.transcripts.codex.family import Outline
-from fleetglass.sources.transcripts.codex.notes import Assignment
-from fleetglass.sources.transcripts.codex.schema import Payload, minted, text
-from fleetglass.sources.transcripts.codex.tools import arguments_of, call_id
-from fleetglass.sources.transcripts.thread import Thread
+from fleetglass.core.records.base import identity, trace_ids
+from fleetglass.core.records.clock import Millis
+from fleetglass.features.coding.clients.codex.family import Outline
+from fleetglass.features.coding.clients.codex.notes import Assignment
+from fleetglass.features.coding.clients.codex.schema import Payload, minted, text
+from fleetglass.features.coding.clients.codex.tools import arguments_of, call_id
+from fleetglass.features.coding.sources.transcripts.thread import Thread
 
 
 def take_hint(given: Assignment, thread: Thread, kind: str, copied: Payload) -> None:

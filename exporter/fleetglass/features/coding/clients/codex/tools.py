@@ -6,14 +6,14 @@ from typing import Any
 
 import msgspec
 
-from fleetglass.records.clock import Millis
-from fleetglass.records.coding import Ending
-from fleetglass.sources.transcripts.codex.family import Outline, Place
-from fleetglass.sources.transcripts.codex.notes import Notes, Script
-from fleetglass.sources.transcripts.codex.results import agent_in, ending_of, is_running
-from fleetglass.sources.transcripts.codex.schema import Item, Payload, text
-from fleetglass.sources.transcripts.names import tool_detail
-from fleetglass.sources.transcripts.thread import Recorder
+from fleetglass.core.records.clock import Millis
+from fleetglass.features.coding.clients.codex.family import Outline, Place
+from fleetglass.features.coding.clients.codex.notes import Notes, Script
+from fleetglass.features.coding.clients.codex.results import agent_in, ending_of, is_running
+from fleetglass.features.coding.clients.codex.schema import Item, Payload, text
+from fleetglass.features.coding.records.activity import Ending
+from fleetglass.features.coding.sources.transcripts.names import tool_detail
+from fleetglass.features.coding.sources.transcripts.thread import Recorder
 
 SCRIPT, COMMAND = "exec", "exec_command"
 # OpenAI's ids are longer, and the same in a copy. A proxy's may repeat in every session.

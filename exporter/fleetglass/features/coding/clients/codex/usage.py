@@ -1,11 +1,11 @@
 """A rollout's model requests, each once, though most are written twice or more."""
 
-from fleetglass.records.base import identity
-from fleetglass.records.clock import Millis
-from fleetglass.sources.transcripts.codex import mode_of
-from fleetglass.sources.transcripts.codex.notes import Meter
-from fleetglass.sources.transcripts.codex.schema import Counts, Info, Payload, field, text
-from fleetglass.sources.transcripts.thread import Recorder
+from fleetglass.core.records.base import identity
+from fleetglass.core.records.clock import Millis
+from fleetglass.features.coding.clients.codex import mode_of
+from fleetglass.features.coding.clients.codex.notes import Meter
+from fleetglass.features.coding.clients.codex.schema import Counts, Info, Payload, field, text
+from fleetglass.features.coding.sources.transcripts.thread import Recorder
 
 METERED = frozenset(
     ("turn_context", "thread_settings_applied", "token_usage_record", "token_count")

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from fleetglass.sources.transcripts.source import Parser, Transcripts
+from fleetglass.features.coding.sources.transcripts.source import Parser, Transcripts
 
 SHORT_ID_CHARS = 8
 # A number follows the time where the name was taken.
@@ -57,6 +57,6 @@ class Gemini(Transcripts):
                         yield entry.path
 
     def parser(self) -> Parser:
-        from fleetglass.sources.transcripts.gemini.session import GeminiSession
+        from fleetglass.features.coding.clients.gemini.session import GeminiSession
 
         return GeminiSession.parse

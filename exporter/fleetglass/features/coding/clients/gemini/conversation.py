@@ -1,13 +1,13 @@
 """The messages in one of Gemini CLI's files, as turns, model calls and tool calls."""
 
-from fleetglass.records.base import identity
-from fleetglass.records.clock import Millis
-from fleetglass.records.coding import Ending
-from fleetglass.sources.transcripts.gemini.notes import FileNotes, Lead, Place, Spawn
-from fleetglass.sources.transcripts.gemini.schema import Line, Stats, Tokens, Tool
-from fleetglass.sources.transcripts.gemini.tools import detail_of, ending_of, subagent_type
-from fleetglass.sources.transcripts.lines import millis
-from fleetglass.sources.transcripts.thread import Options, Recorder
+from fleetglass.core.files.lines import millis
+from fleetglass.core.records.base import identity
+from fleetglass.core.records.clock import Millis
+from fleetglass.features.coding.clients.gemini.notes import FileNotes, Lead, Place, Spawn
+from fleetglass.features.coding.clients.gemini.schema import Line, Stats, Tokens, Tool
+from fleetglass.features.coding.clients.gemini.tools import detail_of, ending_of, subagent_type
+from fleetglass.features.coding.records.activity import Ending
+from fleetglass.features.coding.sources.transcripts.thread import Options, Recorder
 
 # What the client says to the model in the user's name.
 _NOT_PROMPTS = (

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import msgspec
 
-from fleetglass.sources.documents import require_fit
-from fleetglass.sources.transcripts.gemini.schema import Changes, Line
-from fleetglass.sources.transcripts.lines import excess, mended
+from fleetglass.core.files.documents import require_fit
+from fleetglass.core.files.lines import excess, mended
+from fleetglass.features.coding.clients.gemini.schema import Changes, Line
 
 MAX_FILE_BYTES = 64 << 20
 

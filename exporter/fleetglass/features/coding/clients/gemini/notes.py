@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import msgspec
 
-from fleetglass.records.clock import Millis
-from fleetglass.records.coding import Ending
-from fleetglass.sources.transcripts.thread import Thread
+from fleetglass.core.records.clock import Millis
+from fleetglass.features.coding.records.activity import Ending
+from fleetglass.features.coding.sources.transcripts.thread import Thread
 
 
 class Assignment(NamedTuple):

@@ -4,8 +4,8 @@ from typing import Any
 
 import msgspec
 
-from fleetglass.records.coding import Usage
-from fleetglass.sources.transcripts.lines import Count, Time
+from fleetglass.core.files.lines import Count, Time
+from fleetglass.features.coding.records.activity import Usage
 
 
 class Tokens(msgspec.Struct):

@@ -4,22 +4,22 @@ from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 
-from fleetglass.records.base import identity
-from fleetglass.records.clock import SECOND, Millis
-from fleetglass.records.coding import Turn
-from fleetglass.sources.documents import UNREADABLE, cause_of
-from fleetglass.sources.tail import Cursor
-from fleetglass.sources.transcripts.files import File
-from fleetglass.sources.transcripts.gemini.conversation import Conversation
-from fleetglass.sources.transcripts.gemini.document import lines_of
-from fleetglass.sources.transcripts.gemini.notes import Assignment, FileNotes, Lead, Notes
-from fleetglass.sources.transcripts.gemini.schema import Line
-from fleetglass.sources.transcripts.gemini.workspace import stand_in_name, workspace_of
-from fleetglass.sources.transcripts.lines import Lines, millis
-from fleetglass.sources.transcripts.names import project_of
-from fleetglass.sources.transcripts.reading import SessionReader
-from fleetglass.sources.transcripts.source import Part
-from fleetglass.sources.transcripts.thread import WORK_SETTLES, Recorder, Thread
+from fleetglass.core.files.documents import UNREADABLE, cause_of
+from fleetglass.core.files.lines import Lines, millis
+from fleetglass.core.files.listing import File
+from fleetglass.core.files.tail import Cursor
+from fleetglass.core.records.base import identity
+from fleetglass.core.records.clock import SECOND, Millis
+from fleetglass.features.coding.clients.gemini.conversation import Conversation
+from fleetglass.features.coding.clients.gemini.document import lines_of
+from fleetglass.features.coding.clients.gemini.notes import Assignment, FileNotes, Lead, Notes
+from fleetglass.features.coding.clients.gemini.schema import Line
+from fleetglass.features.coding.clients.gemini.workspace import stand_in_name, workspace_of
+from fleetglass.features.coding.records.activity import Turn
+from fleetglass.features.coding.sources.transcripts.names import project_of
+from fleetglass.features.coding.sources.transcripts.reading import SessionReader
+from fleetglass.features.coding.sources.transcripts.source import Part
+from fleetglass.features.coding.sources.transcripts.thread import WORK_SETTLES, Recorder, Thread
 
 # How long a subagent's new file waits for its parent's, which says what trace it is in.
 PARENT_ARRIVES = 10 * SECOND

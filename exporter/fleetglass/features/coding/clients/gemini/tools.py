@@ -2,9 +2,9 @@
 
 import re
 
-from fleetglass.records.coding import Ending
-from fleetglass.sources.transcripts.gemini.schema import Tool
-from fleetglass.sources.transcripts.names import tool_detail
+from fleetglass.features.coding.clients.gemini.schema import Tool
+from fleetglass.features.coding.records.activity import Ending
+from fleetglass.features.coding.sources.transcripts.names import tool_detail
 
 _STATUSES = {"success": Ending.OK, "error": Ending.ERROR, "cancelled": Ending.INTERRUPTED}
 # What the client adds after a command's output. Older versions write each line, even if empty.

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from fleetglass.sources.documents import UNREADABLE, read_json, read_text
+from fleetglass.core.files.documents import UNREADABLE, read_json, read_text
 
 _HASH_CHARS = 64
 

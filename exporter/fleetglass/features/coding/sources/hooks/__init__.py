@@ -5,10 +5,13 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from fleetglass.records.base import identity
-from fleetglass.records.clock import DAY, SECOND, Millis
-from fleetglass.records.flaws import Flaw
-from fleetglass.records.hook_spool import (
+from fleetglass.core.files.documents import UNREADABLE, flaw
+from fleetglass.core.pipeline.source import Batch, Changed, Source, Watch
+from fleetglass.core.processes.liveness import is_alive
+from fleetglass.core.records.base import identity
+from fleetglass.core.records.clock import DAY, SECOND, Millis
+from fleetglass.core.records.flaws import Flaw
+from fleetglass.features.coding.records.hook_spool import (
     EVENT,
     EXPIRED,
     FOLDER,
@@ -18,13 +21,10 @@ from fleetglass.records.hook_spool import (
     UNINSTALLED,
     StatusReport,
 )
-from fleetglass.records.live import Phase, Presence
-from fleetglass.sources.base import Batch, Changed, Source, Watch
-from fleetglass.sources.documents import UNREADABLE, flaw
-from fleetglass.sources.hooks import claude_code, spool, status
-from fleetglass.sources.hooks.events import Event
-from fleetglass.sources.hooks.floor import Floor
-from fleetglass.sources.processes import is_alive
+from fleetglass.features.coding.records.live import Phase, Presence
+from fleetglass.features.coding.sources.hooks import claude_code, spool, status
+from fleetglass.features.coding.sources.hooks.events import Event
+from fleetglass.features.coding.sources.hooks.floor import Floor
 
 # The position that lists the last batch's files, in case we die before they are deleted.
 APPLIED = "applied"

@@ -5,14 +5,15 @@ from typing import Any
 
 import msgspec
 
-from fleetglass.records.base import identity, trace_ids
-from fleetglass.records.clock import DAY
-from fleetglass.records.coding import Client, Ending
-from fleetglass.records.live import LEAD, OpenCall, Phase, Presence
-from fleetglass.records.sessions import Launch
-from fleetglass.sources.hooks.events import Event, Payload
-from fleetglass.sources.hooks.floor import Floor
-from fleetglass.sources.transcripts.names import tool_detail
+from fleetglass.core.records.base import identity, trace_ids
+from fleetglass.core.records.clock import DAY
+from fleetglass.features.coding.clients.claude_code import NAME as CLAUDE_CODE
+from fleetglass.features.coding.records.activity import Ending
+from fleetglass.features.coding.records.live import LEAD, OpenCall, Phase, Presence
+from fleetglass.features.coding.records.sessions import Launch
+from fleetglass.features.coding.sources.hooks.events import Event, Payload
+from fleetglass.features.coding.sources.hooks.floor import Floor
+from fleetglass.features.coding.sources.transcripts.names import tool_detail
 
 _SPAWNING_TOOLS = ("Agent", "Task")
 _DEFAULT_SUBAGENT = "general-purpose"
@@ -30,7 +31,7 @@ def apply(floor: Floor, event: Event, machine: str) -> None:
     if name == "SubagentStop" and payload.agent_id not in floor.agents:
         return
     if session not in floor.agents:
-        new = Presence(session, session, Client.CLAUDE_CODE, "", LEAD, Phase.IDLE, floor.now)
+        new = Presence(session, session, CLAUDE_CODE, "", LEAD, Phase.IDLE, floor.now)
         floor.place(floor.admit(new), payload.cwd)
     agent = lead = floor.agents[session]
     lead.pid = event.pid

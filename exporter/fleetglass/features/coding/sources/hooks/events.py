@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from fleetglass.records.hook_spool import FIELDS, HEAD_BYTES, TAIL_BYTES
-from fleetglass.records.traceparent import caller_of
+from fleetglass.core.records.traceparent import caller_of
+from fleetglass.features.coding.records.hook_spool import FIELDS, HEAD_BYTES, TAIL_BYTES
 
 # JavaScript cuts text in the middle of an emoji, and writes the half that is left as an escape.
 _HALF_CHARACTER = re.compile(rb"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..")

@@ -6,23 +6,15 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
-from fleetglass.records.base import Fact, identity
-from fleetglass.records.clock import HOUR, MINUTE, Millis
-from fleetglass.records.coding import Client, Ending, ToolCall
-from fleetglass.records.kinds import AnyRecord
-from fleetglass.records.live import (
-    LINGER,
-    AgentEvent,
-    Channel,
-    Departure,
-    Message,
-    Notice,
-    OpenCall,
-    Phase,
-    Presence,
-)
-from fleetglass.records.sessions import workplace
-from fleetglass.sources.transcripts.names import project_of
+from fleetglass.core.records.base import Fact, identity
+from fleetglass.core.records.clock import HOUR, MINUTE, Millis
+from fleetglass.core.records.kinds import AnyRecord
+from fleetglass.features.coding.clients.claude_code import NAME as CLAUDE_CODE
+from fleetglass.features.coding.records.activity import Ending, ToolCall
+from fleetglass.features.coding.records.events import AgentEvent, Departure, Message, Notice
+from fleetglass.features.coding.records.live import LINGER, Channel, OpenCall, Phase, Presence
+from fleetglass.features.coding.records.sessions import workplace
+from fleetglass.features.coding.sources.transcripts.names import project_of
 
 E = TypeVar("E", bound=AgentEvent)
 
@@ -145,7 +137,7 @@ class Floor:
         """
         now = self.now
         for agent in self.agents.values():
-            hooked = agent.client == Client.CLAUDE_CODE and pid in (0, agent.pid)
+            hooked = agent.client == CLAUDE_CODE and pid in (0, agent.pid)
             if not hooked or agent.seen > until or agent.has_left:
                 continue
             self.now = agent.seen

@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 import msgspec
 
-from fleetglass.records.clock import MINUTE, Millis
-from fleetglass.records.hook_spool import EVENT, FULL, LATEST, STATUS, StatusReport
-from fleetglass.sources.base import BATCH_RECORDS
-from fleetglass.sources.documents import files_in, require_fit
-from fleetglass.sources.hooks import events
-from fleetglass.sources.stamps import modified_at
+from fleetglass.core.files.documents import files_in, require_fit
+from fleetglass.core.files.stamps import modified_at
+from fleetglass.core.pipeline.source import BATCH_RECORDS
+from fleetglass.core.records.clock import MINUTE, Millis
+from fleetglass.features.coding.records.hook_spool import EVENT, FULL, LATEST, STATUS, StatusReport
+from fleetglass.features.coding.sources.hooks import events
 
 # No hook takes this long, so a file that is still incomplete will stay so.
 WRITING_TIME = MINUTE

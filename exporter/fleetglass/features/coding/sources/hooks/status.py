@@ -2,14 +2,14 @@
 
 from msgspec import UNSET
 
-from fleetglass.records.base import identity, trace_ids
-from fleetglass.records.clock import Millis
-from fleetglass.records.coding import Ending
-from fleetglass.records.hook_spool import PastTool, Status, StatusReport, ToolDetail
-from fleetglass.records.live import OpenCall, Phase, Presence
-from fleetglass.sources.hooks.floor import Floor
-from fleetglass.sources.stamps import parse_stamp
-from fleetglass.sources.transcripts.names import project_of
+from fleetglass.core.files.stamps import parse_stamp
+from fleetglass.core.records.base import identity, trace_ids
+from fleetglass.core.records.clock import Millis
+from fleetglass.features.coding.records.activity import Ending
+from fleetglass.features.coding.records.hook_spool import PastTool, Status, StatusReport, ToolDetail
+from fleetglass.features.coding.records.live import OpenCall, Phase, Presence
+from fleetglass.features.coding.sources.hooks.floor import Floor
+from fleetglass.features.coding.sources.transcripts.names import project_of
 
 CLIENT = "reported"
 

@@ -11,8 +11,8 @@ from concurrent.futures import Future, ProcessPoolExecutor
 
 import msgspec
 
-from fleetglass.sources.transcripts.source import TASK_BYTES, Parser, Part, Unit
-from fleetglass.sources.transcripts.thread import Options
+from fleetglass.features.coding.sources.transcripts.source import TASK_BYTES, Parser, Part, Unit
+from fleetglass.features.coding.sources.transcripts.thread import Options
 
 # Booking is done by one process, which more than this many cannot keep busier.
 MAX_WORKERS = 3

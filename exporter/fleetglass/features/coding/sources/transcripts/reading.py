@@ -7,15 +7,15 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 import msgspec
 
-from fleetglass.records.flaws import Flaw
-from fleetglass.records.kinds import AnyFact, AnyRecord
-from fleetglass.sources.documents import cause_of
-from fleetglass.sources.tail import Cursor, continues
-from fleetglass.sources.transcripts.compressed import COMPRESSED, DamagedError, open_transcript
-from fleetglass.sources.transcripts.files import File
-from fleetglass.sources.transcripts.lines import Lines
-from fleetglass.sources.transcripts.source import PRESENT, TASK_BYTES, Part, Unit
-from fleetglass.sources.transcripts.thread import Options, Recorder, Thread
+from fleetglass.core.files.compressed import COMPRESSED, DamagedError, open_transcript
+from fleetglass.core.files.documents import cause_of
+from fleetglass.core.files.lines import Lines
+from fleetglass.core.files.listing import File
+from fleetglass.core.files.tail import Cursor, continues
+from fleetglass.core.records.flaws import Flaw
+from fleetglass.core.records.kinds import AnyFact, AnyRecord
+from fleetglass.features.coding.sources.transcripts.source import PRESENT, TASK_BYTES, Part, Unit
+from fleetglass.features.coding.sources.transcripts.thread import Options, Recorder, Thread
 
 L = TypeVar("L")
 N = TypeVar("N")

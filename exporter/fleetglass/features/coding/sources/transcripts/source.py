@@ -9,14 +9,14 @@ from typing import ClassVar, NamedTuple
 
 import msgspec
 
-from fleetglass.records.base import identity
-from fleetglass.records.clock import HOUR, Millis
-from fleetglass.records.coding import Turn
-from fleetglass.records.kinds import AnyFact, AnyRecord
-from fleetglass.records.live import Presence
-from fleetglass.sources.base import Batch, Changed, Source, Watch
-from fleetglass.sources.transcripts.files import File, files_under
-from fleetglass.sources.transcripts.thread import Options
+from fleetglass.core.files.listing import File, files_under
+from fleetglass.core.pipeline.source import Batch, Changed, Source, Watch
+from fleetglass.core.records.base import identity
+from fleetglass.core.records.clock import HOUR, Millis
+from fleetglass.core.records.kinds import AnyFact, AnyRecord
+from fleetglass.features.coding.records.activity import Turn
+from fleetglass.features.coding.records.live import Presence
+from fleetglass.features.coding.sources.transcripts.thread import Options
 
 # A session counts as present on the live floor for this long after its last line.
 PRESENT = HOUR
@@ -146,7 +146,7 @@ class Transcripts(Source[Position]):
             for unit in units:
                 yield from parse(unit, options)
         else:
-            from fleetglass.sources.transcripts.parallel import parse_in_order
+            from fleetglass.features.coding.sources.transcripts.parallel import parse_in_order
 
             yield from parse_in_order(parse, units, options)
 

@@ -4,17 +4,24 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from fleetglass.records.base import Record, identity, trace_ids
-from fleetglass.records.clock import HOUR, MINUTE, SECOND, Millis
-from fleetglass.records.coding import Activity, Ending, ModelCall, ToolCall, Turn, Usage
-from fleetglass.records.content import Level, withhold
-from fleetglass.records.live import Phase, Presence
-from fleetglass.records.sessions import workplace
+from fleetglass.core.privacy.content import Level, withhold
+from fleetglass.core.records.base import WRITE_SETTLES, Record, identity, trace_ids
+from fleetglass.core.records.clock import HOUR, MINUTE, Millis
+from fleetglass.features.coding.records.activity import (
+    Activity,
+    Ending,
+    ModelCall,
+    ToolCall,
+    Turn,
+    Usage,
+)
+from fleetglass.features.coding.records.live import Phase, Presence
+from fleetglass.features.coding.records.sessions import workplace
 
 LEAD = "lead"
 # How long after a transcript's last write we stop waiting for: the rest of a response; the next
 # step after a reply that names no reason for stopping; a tool's result or a model's answer.
-RESPONSE_SETTLES = 5 * SECOND
+RESPONSE_SETTLES = WRITE_SETTLES
 REPLY_SETTLES = MINUTE
 WORK_SETTLES = 6 * HOUR
 # Keeps a turn's log entry below Loki's limit for a line.
@@ -41,7 +48,7 @@ class Thread(msgspec.Struct, array_like=True):
     trace_id: bytes = b""
     spawner: str = ""
     parent: int = 0
-    stint: int = 0
+    segment: int = 0
     seen: Millis = 0
     turn: Turn | None = None
     # A prompt that no model answers, such as a slash command, is no turn.
@@ -91,7 +98,9 @@ class Recorder:
         if thread.call:
             self.out.append(thread.call)
         key = identity(f"call {id}")
-        thread.call = call = ModelCall(key, at, at, *self._within(turn), model, usage, thread.stint)
+        thread.call = call = ModelCall(
+            key, at, at, *self._within(turn), model, usage, thread.segment
+        )
         call.sent, thread.sent = thread.sent, 0
         turn.ended, turn.ending = max(at, turn.ended), Ending.OPEN
         thread.answered, thread.awaits_model = True, False

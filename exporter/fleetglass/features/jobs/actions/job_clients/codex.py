@@ -8,11 +8,11 @@ from typing import cast
 
 import msgspec
 
-from fleetglass.actions.job_clients.invocation import Invocation
-from fleetglass.actions.job_clients.printed import UNKNOWN_MODEL, codex_usage
-from fleetglass.records.coding import NO_USAGE, Usage
-from fleetglass.sources.documents import UNREADABLE, read_toml
-from fleetglass.sources.log_windows import last_text
+from fleetglass.core.files.documents import UNREADABLE, read_toml
+from fleetglass.features.coding.records.activity import NO_USAGE, Usage
+from fleetglass.features.jobs.actions.job_clients.invocation import Invocation
+from fleetglass.features.jobs.actions.job_clients.printed import UNKNOWN_MODEL, codex_usage
+from fleetglass.features.jobs.sources.log_windows import last_text
 
 
 def model_of(codex: Invocation) -> str:

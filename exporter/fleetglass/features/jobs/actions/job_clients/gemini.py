@@ -17,11 +17,11 @@ from pathlib import Path
 import msgspec
 import psutil
 
-from fleetglass.actions.job_clients.invocation import Invocation
-from fleetglass.actions.job_clients.processes import UNAVAILABLE
-from fleetglass.records.clock import SECOND, wall_clock
-from fleetglass.sources.documents import UNREADABLE, files_in, read_json
-from fleetglass.sources.stamps import modified_at
+from fleetglass.core.files.documents import UNREADABLE, files_in, read_json
+from fleetglass.core.files.stamps import modified_at
+from fleetglass.core.records.clock import SECOND, wall_clock
+from fleetglass.features.jobs.actions.job_clients.invocation import Invocation
+from fleetglass.features.jobs.actions.job_clients.processes import UNAVAILABLE
 
 HEADER_BYTES = 4096
 

@@ -8,10 +8,14 @@ from pathlib import Path
 
 import psutil
 
-from fleetglass.actions.job_clients.processes import UNAVAILABLE, ClientProcess, Processes
-from fleetglass.records.clock import Millis, wall_clock
-from fleetglass.records.coding import Client
-from fleetglass.records.traceparent import caller_of
+from fleetglass.core.records.clock import Millis, wall_clock
+from fleetglass.core.records.traceparent import caller_of
+from fleetglass.features.coding.clients import Client
+from fleetglass.features.jobs.actions.job_clients.processes import (
+    UNAVAILABLE,
+    ClientProcess,
+    Processes,
+)
 
 # A script may print a client's account after others have run. So many are remembered for that.
 MAX_ENDED = 1000

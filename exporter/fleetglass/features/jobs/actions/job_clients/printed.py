@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from fleetglass.actions.client_output import MAX_EVENT_BYTES
-from fleetglass.records.coding import Client, Nanos, Usage
-from fleetglass.sources.documents import UNREADABLE
-from fleetglass.sources.transcripts.claude_code.schema import ApiUsage, ModelUsage
-from fleetglass.sources.transcripts.lines import excess, mended
+from fleetglass.core.files.documents import UNREADABLE
+from fleetglass.core.files.lines import excess, mended
+from fleetglass.features.coding.actions.client_output import MAX_EVENT_BYTES
+from fleetglass.features.coding.clients import Client
+from fleetglass.features.coding.clients.claude_code.schema import ApiUsage, ModelUsage
+from fleetglass.features.coding.records.activity import Nanos, Usage
 
 UNKNOWN_MODEL = "unknown"
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import psutil
 
-from fleetglass.records.coding import Client
-from fleetglass.records.programs import program_name
+from fleetglass.core.processes.programs import program_name
+from fleetglass.features.coding.clients import Client
 
 # A process may end, or belong to another user, at any moment.
 UNAVAILABLE = (psutil.Error, OSError)

@@ -6,11 +6,11 @@ from contextlib import suppress
 
 import msgspec
 
-from fleetglass.actions.job_clients.invocation import Invocation
-from fleetglass.actions.job_clients.processes import UNAVAILABLE
-from fleetglass.records.clock import SECOND
-from fleetglass.sources.documents import UNREADABLE, read_json
-from fleetglass.sources.stamps import modified_at
+from fleetglass.core.files.documents import UNREADABLE, read_json
+from fleetglass.core.files.stamps import modified_at
+from fleetglass.core.records.clock import SECOND
+from fleetglass.features.jobs.actions.job_clients.invocation import Invocation
+from fleetglass.features.jobs.actions.job_clients.processes import UNAVAILABLE
 
 _ROLLOUT = re.compile(r"/rollout-[\dT-]{19}-([\da-f-]{36})[^/]*\.jsonl$")
 

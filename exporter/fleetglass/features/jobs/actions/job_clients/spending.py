@@ -9,12 +9,12 @@ from itertools import chain
 from operator import ge
 from pathlib import Path
 
-from fleetglass.actions.job_clients import codex
-from fleetglass.actions.job_clients.invocation import Invocation, Invocations
-from fleetglass.actions.job_clients.printed import UNKNOWN_MODEL, Account, Printed
-from fleetglass.records.clock import Millis, wall_clock
-from fleetglass.records.coding import Client
-from fleetglass.records.spooled import Spent
+from fleetglass.core.records.clock import Millis, wall_clock
+from fleetglass.features.coding.clients import Client
+from fleetglass.features.jobs.actions.job_clients import codex
+from fleetglass.features.jobs.actions.job_clients.invocation import Invocation, Invocations
+from fleetglass.features.jobs.actions.job_clients.printed import UNKNOWN_MODEL, Account, Printed
+from fleetglass.features.jobs.records.spooled import Spent
 
 # Of a file, at one look.
 MAX_READ_BYTES = 16 << 20

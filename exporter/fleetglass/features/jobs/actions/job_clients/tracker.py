@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from fleetglass.actions.job_clients.gemini import GeminiSessions
-from fleetglass.actions.job_clients.invocation import Invocation, Invocations
-from fleetglass.actions.job_clients.processes import Processes
-from fleetglass.actions.job_clients.sessions import claude_sessions, codex_sessions
-from fleetglass.records.clock import SECOND, Millis, wall_clock
-from fleetglass.records.coding import Client
-from fleetglass.records.spooled import HEARTBEAT, ClientEvent, Joined, Left
+from fleetglass.core.records.clock import SECOND, Millis, wall_clock
+from fleetglass.features.coding.clients import Client
+from fleetglass.features.jobs.actions.job_clients.gemini import GeminiSessions
+from fleetglass.features.jobs.actions.job_clients.invocation import Invocation, Invocations
+from fleetglass.features.jobs.actions.job_clients.processes import Processes
+from fleetglass.features.jobs.actions.job_clients.sessions import claude_sessions, codex_sessions
+from fleetglass.features.jobs.records.spooled import HEARTBEAT, ClientEvent, Joined, Left
 
 if TYPE_CHECKING:
-    from fleetglass.actions.job_clients.spending import Spending
+    from fleetglass.features.jobs.actions.job_clients.spending import Spending
 
 # Seconds between looks. However fast its model answers, a client shows its session for a tenth
 # of the time that it took to start. So the pause is a fraction of its age, within these bounds.
@@ -74,7 +74,7 @@ class Tracker:
     def _read(self, output: Mapping[int, bytearray], last: bool) -> None:
         if not self._spending and any(each.prints_json for each in self._invocations.running):
             # This takes 30 ms, which pass while the client starts.
-            from fleetglass.actions.job_clients.spending import Spending
+            from fleetglass.features.jobs.actions.job_clients.spending import Spending
 
             self._spending = Spending(self._invocations)
         for invocation, session, spent in (

@@ -5,8 +5,8 @@ from contextlib import suppress
 
 import httpx
 
-from fleetglass.errors import Problem, explain
-from fleetglass.settings import Settings
+from fleetglass.core.errors import Problem, explain
+from fleetglass.core.settings import Settings
 
 # Three answers fit in the heartbeat's minute.
 ANSWER_SECONDS = 15

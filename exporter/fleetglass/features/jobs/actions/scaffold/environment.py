@@ -4,8 +4,8 @@ import os
 import sys
 from collections.abc import Mapping
 
-from fleetglass import settings
-from fleetglass.settings import Settings
+from fleetglass.core import settings
+from fleetglass.core.settings import Settings
 
 # Without -P, a stray `json.py` in the working directory would be imported.
 PYTHON = (sys.executable, "-P")

@@ -6,14 +6,13 @@ import shlex
 from importlib.resources import files
 from pathlib import Path
 
-from fleetglass.actions import json_edits
-from fleetglass.actions.runners import RUNNERS
-from fleetglass.actions.scaffold.environment import PYTHON, carried
-from fleetglass.actions.scaffold.placing import EXECUTABLE, File
-from fleetglass.actions.scaffold.starter_jobs import JOBS
-from fleetglass.settings import Settings
-from fleetglass.sources import frontmatter
-from fleetglass.sources.agents_directory import agents_folder
+from fleetglass.core.files import frontmatter, json_edits
+from fleetglass.core.settings import Settings
+from fleetglass.features.jobs.actions.runners import RUNNERS
+from fleetglass.features.jobs.actions.scaffold.environment import PYTHON, carried
+from fleetglass.features.jobs.actions.scaffold.placing import EXECUTABLE, File
+from fleetglass.features.jobs.actions.scaffold.starter_jobs import JOBS
+from fleetglass.features.jobs.sources.agents_directory import agents_folder
 
 # Each agent, and the one script that it may run without asking.
 AGENTS = {"failure-triage": "recent-failures.sh", "fleetglass-support": "doctor.sh"}

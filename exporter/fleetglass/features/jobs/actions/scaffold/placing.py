@@ -7,8 +7,8 @@ from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
-from fleetglass.actions.fleet_files import Original, numbered
-from fleetglass.actions.private_files import PRIVATE, write_new
+from fleetglass.core.files.fleet_files import Original, numbered
+from fleetglass.core.files.private_files import PRIVATE, write_new
 
 EXECUTABLE = 0o700
 

@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from fleetglass.actions.scaffold.environment import PYTHON, carried
-from fleetglass.actions.scaffold.placing import File
-from fleetglass.settings import Settings
+from fleetglass.core.settings import Settings
+from fleetglass.features.jobs.actions.scaffold.environment import PYTHON, carried
+from fleetglass.features.jobs.actions.scaffold.placing import File
 
 NAME = "fleetglass"
 COMMAND = (*PYTHON, "-m", "fleetglass", "serve")

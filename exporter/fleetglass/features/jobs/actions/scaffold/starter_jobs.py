@@ -5,12 +5,13 @@ from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from fleetglass.actions import json_edits, schedule
-from fleetglass.actions.fleet_files import Original, create, within
-from fleetglass.actions.runners import RUNNERS
-from fleetglass.actions.scaffold.placing import back_up
-from fleetglass.settings import Settings
-from fleetglass.sources.agents_directory import agents_folder
+from fleetglass.core.files import json_edits
+from fleetglass.core.files.fleet_files import Original, create, within
+from fleetglass.core.settings import Settings
+from fleetglass.features.jobs.actions import schedule
+from fleetglass.features.jobs.actions.runners import RUNNERS
+from fleetglass.features.jobs.actions.scaffold.placing import back_up
+from fleetglass.features.jobs.sources.agents_directory import agents_folder
 
 
 class Starter(NamedTuple):

@@ -1,0 +1,1 @@
+"""Open alerts, from the conditions that features declare."""

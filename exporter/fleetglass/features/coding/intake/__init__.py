@@ -1,0 +1,86 @@
+"""Sessions on their way into the ledger: placed, priced and set against their clients' totals."""
+
+from collections.abc import Sequence
+
+from fleetglass.core.ledger.ledger import Ledger
+from fleetglass.core.pipeline.intake_rules import Arrival, Due, IntakeRules
+from fleetglass.core.records.base import WRITE_SETTLES
+from fleetglass.core.records.clock import Millis
+from fleetglass.core.records.kinds import AnyRecord
+from fleetglass.core.settings import Settings
+from fleetglass.features.coding import clients
+from fleetglass.features.coding.intake.accounts import Accounts
+from fleetglass.features.coding.intake.attribution import Attribution, rebook
+from fleetglass.features.coding.intake.copies import note_copies
+from fleetglass.features.coding.ledger.sessions import Sessions
+from fleetglass.features.coding.records.activity import (
+    Activity,
+    AnyActivity,
+    Ending,
+    ToolCall,
+    Turn,
+)
+from fleetglass.features.coding.records.events import AgentEvent, Departure
+from fleetglass.features.coding.records.live import Presence
+from fleetglass.features.coding.records.sessions import SessionNote
+
+
+class CodingRules(IntakeRules):
+    def __init__(self, settings: Settings, ledger: Ledger) -> None:
+        super().__init__(settings, ledger)
+        self._accounts = Accounts(settings, ledger)
+        # The `after` of each batch whose session notes are still to be reconciled.
+        self._noted_after: set[Millis] = set()
+        # When sessions ended, until all sources have been read since.
+        self._ended: dict[str, Millis] = {}
+
+    def start(self, now: Millis) -> None:
+        self._accounts.reprice(now)
+        if "recount" in self.ledger.upgrades:
+            from fleetglass.features.coding.upgrade.recount import recount
+
+            with self.ledger.db.transaction():
+                recount(self.settings, self.ledger, self._accounts.prices, now)
+                self.ledger.upgrades.put({"recount": None})
+
+    def note(self, arrival: Arrival) -> None:
+        batch = arrival.batch
+        # Activities come by the hundred thousand, and are passed over first.
+        others = [record for record in batch.records if not isinstance(record, Activity)]
+        if arrival.last_read and arrival.source in clients.NAMES:
+            note_copies(self.ledger.part(Sessions), batch.records, arrival.last_read)
+        if notes := [record for record in others if isinstance(record, SessionNote)]:
+            batch.records = [each for each in batch.records if not isinstance(each, SessionNote)]
+            self._accounts.note(notes)
+            self._noted_after.add(arrival.after)
+        known = (*others, *batch.facts.values())
+        if agents := [each for each in known if isinstance(each, AgentEvent | Presence)]:
+            Attribution(self.ledger, {agent.session for agent in agents}).name(agents)
+        for record in others:
+            if isinstance(record, Departure) and record.is_lead:
+                self._ended[record.session] = record.at or arrival.now
+
+    def prepare(self, records: Sequence[AnyRecord]) -> None:
+        if activities := [record for record in records if isinstance(record, AnyActivity)]:
+            self._accounts.prepare(activities)
+
+    def follow_up(self, now: Millis) -> Due | None:
+        if self._ended:
+            last = min(max(self._ended.values()), now)
+            self.ledger.records.hasten(last + WRITE_SETTLES, self._is_over)
+            self._ended.clear()
+        if rebook(self.ledger, now):
+            return Due()
+        if (calls := self._accounts.reconcile()) is None:
+            self._noted_after.clear()
+            return None
+        return Due(calls, min(self._noted_after, default=0))
+
+    def _is_over(self, record: AnyRecord) -> bool:
+        """Whether it finished before its session did, so that no more will be said about it."""
+        if isinstance(record, Turn | ToolCall) and record.settled().ending is Ending.LOST:
+            return False
+        return isinstance(record, Activity) and record.ended <= self._ended.get(record.session, 0)
+
+
+RULES = CodingRules

@@ -1,0 +1,134 @@
+"""Runs and their log lines on their way into the ledger: diagnosed, linked and given an agent."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from msgspec.structs import replace
+
+from fleetglass.core.pipeline.intake_rules import Arrival, IntakeRules
+from fleetglass.core.pipeline.source import Batch
+from fleetglass.core.privacy.content import Level
+from fleetglass.core.privacy.redaction import redact, redact_name
+from fleetglass.core.records.base import identity
+from fleetglass.core.records.clock import RETENTION, Millis
+from fleetglass.core.records.kinds import AnyRecord
+from fleetglass.features.coding.records.sessions import LAUNCH_LEAD, Launch
+from fleetglass.features.jobs.ledger.runs import Runs
+from fleetglass.features.jobs.records.agents import Agent
+from fleetglass.features.jobs.records.runs import LOG_LEAD, LogLine, Outcome, Run, Running
+from fleetglass.features.jobs.rules import linking, roster
+from fleetglass.features.jobs.rules.diagnosis import diagnose
+from fleetglass.features.jobs.rules.prompt_echoes import text_without_echoes
+
+
+class JobRules(IntakeRules):
+    _agents_seen = -1
+
+    def start(self, now: Millis) -> None:
+        if "scrub" in self.ledger.upgrades:
+            from fleetglass.features.jobs.upgrade import scrub
+
+            scrub(self.ledger, self.settings.content)
+            self.ledger.upgrades.put({"scrub": None})
+
+    def before_reading(self, caught_up: Collection[str]) -> None:
+        if "agents" in caught_up and self._agents_seen != len(self.ledger.part(Runs).declared):
+            self._reassign()
+            self._agents_seen = len(self.ledger.part(Runs).declared)
+
+    def review(self, arrival: Arrival) -> None:
+        batch = arrival.batch
+        if not {LogLine, Run}.isdisjoint(map(type, batch.records)):
+            arrival.set_aside += (line for line in batch.records if isinstance(line, LogLine))
+            batch.records = [
+                self._diagnosed(run, batch)
+                if isinstance(run, Run) and run.outcome is Outcome.FAILED
+                else run
+                for run in batch.records
+                if not isinstance(run, LogLine)
+            ]
+
+    def note(self, arrival: Arrival) -> None:
+        facts = arrival.batch.facts.values()
+        self.ledger.part(Runs).declared.put(
+            {fact.name: True for fact in facts if isinstance(fact, Agent)}
+        )
+        for launch in arrival.batch.records:
+            if isinstance(launch, Launch) and launch.trace_id and not launch.job:
+                self._find_job(launch)
+
+    def prepare(self, records: Sequence[AnyRecord]) -> None:
+        runs = [record for record in records if isinstance(record, Run)]
+        owners = {job: self._owner(job) for job in dict.fromkeys(run.job for run in runs)}
+        self.ledger.part(Runs).owners.put(owners)
+        for run in runs:
+            run.agent = owners[run.job]
+
+    def finish(self, arrival: Arrival) -> Sequence[AnyRecord]:
+        lines = [line for line in arrival.set_aside if isinstance(line, LogLine)]
+        keeps_lines = self.settings.content.allows(Level.LOGS)
+        return self._prepared(lines, arrival.now) if lines and keeps_lines else ()
+
+    def _reassign(self) -> None:
+        """Move the runs whose job now has another agent, or none."""
+        ledger, moves = self.ledger, defaultdict[tuple[str, str], list[str]](list)
+        for job, was in ledger.part(Runs).owners.items():
+            if (agent := roster.owner(job, ledger.part(Runs).declared, self.settings)) != was:
+                moves[was, agent].append(job)
+        for (was, agent), jobs in moves.items():
+            keys = ledger.part(Runs).keys(was, jobs)
+            # One transaction, so that no run is left behind under an owner that is forgotten.
+            with ledger.db.transaction():
+                ledger.records.revise(keys, partial(replace, agent=agent))
+                ledger.part(Runs).owners.put(dict.fromkeys(jobs, agent))
+
+    def _find_job(self, launch: Launch) -> None:
+        """`record` names its run by its trace. The run began before any line of its client."""
+        name = launch.trace_id.hex()
+        running = self.ledger.facts("record").get(name)
+        run = self.ledger.records.find([identity(name)]).get(identity(name))
+        if isinstance(running, Running):
+            launch.job, launch.at = running.job, running.since + LAUNCH_LEAD
+        elif isinstance(run, Run):
+            launch.job, launch.at = run.job, (run.at or 0) + LAUNCH_LEAD
+
+    def _diagnosed(self, record: Run, batch: Batch[Any]) -> Run:
+        output = ""
+        # A log that cannot be read must not cost the run. Its own source reports it.
+        with suppress(OSError):
+            output = batch.output_of(record) if batch.output_of else ""
+        if not self.settings.content.allows(Level.FULL):
+            output = text_without_echoes(output)
+        # Redacted before it is cut down, because half a secret is not recognised.
+        return diagnose(record, output and redact(output), self.settings.extra_hints)
+
+    def _prepared(self, lines: list[LogLine], now: Millis) -> list[LogLine]:
+        """Lines are redacted together, which is faster and sees secrets that span several."""
+        lines = [line for line in lines if (line.at or now) >= now - RETENTION]
+        texts = redact("\n".join(line.text for line in lines)).split("\n") if lines else []
+        unlinked = defaultdict(list)
+        for line, text in zip(lines, texts, strict=True):
+            line.text, line.log, line.job = text, redact_name(line.log), redact_name(line.job)
+            if not line.trace_id:
+                unlinked[line.log].append(line)
+        for log, own in unlinked.items():
+            times = [line.at or now for line in own]
+            runs = self.ledger.part(Runs).logged_in(log, min(times), max(times) + LOG_LEAD)
+            for line, at in zip(own, times, strict=True) if runs else ():
+                if run := linking.writer(at, runs):
+                    line.job, line.trace_id, line.span_id = run.job, run.trace_id, run.span_id
+        owners = {job: self._owner(job) for job in {line.job for line in lines}}
+        for line in lines:
+            line.agent = owners[line.job]
+        return [line for line in lines if line.agent]
+
+    def _owner(self, job: str) -> str:
+        if job in self.ledger.part(Runs).owners:
+            return self.ledger.part(Runs).owners[job]
+        return roster.owner(job, self.ledger.part(Runs).declared, self.settings)
+
+
+RULES = JobRules
