@@ -148,6 +148,20 @@ def test_what_was_right_stays_and_is_not_sent_again(tmp_path, scratch_home, vers
         assert min(before[0]) >= 3
 
 
+@pytest.mark.parametrize("days_ago", [20, 130], ids=["with detail", "pruned"])
+def test_a_replay_that_counted_once_still_does(tmp_path, scratch_home, days_ago):
+    lead = Transcript(scratch_home / ".claude", at=int(time.time() - days_ago * DAY) * 1000)
+    gateways, direct = "msg_20251101090824", "msg_01AbCdEfGhIjKlMnOpQrStUv"
+    lead.prompt().reply(gateways, dollars=3)
+    lead.prompt().reply(direct, dollars=6, fields={"requestId": "first"})
+    lead.subagent("x").reply(direct, dollars=6, fields={"requestId": "replay"})
+    lead.prompt().reply(gateways, dollars=3)
+    machine = Machine(tmp_path, release("0.2.0", tmp_path))
+    assert cost(machine, "session") == {"lead": 9}
+    upgrade(machine)
+    assert cost(machine, "session") == {"lead": 9}
+
+
 def test_sessions_move_to_their_repository_in_prometheus_too(tmp_path, scratch_home):
     shop = repository(tmp_path / "shop", "git@host.example:acme/shop")
     folders = shop, shop / "src", worktree(shop, tmp_path / "cart"), tmp_path / "gone"

@@ -90,6 +90,15 @@ class Records:
             [(record.origin & _ORIGIN_MASK, record.key) for record in records],
         )
 
+    def merged_keys(self) -> list[int]:
+        """Those of the replays that were merged into a record of another origin."""
+        return [key for (key,) in self._db.rows("SELECT key FROM identities WHERE NOT place")]
+
+    def note_merged(self, keys: Iterable[int]) -> None:
+        """So that those replays do not look new once their record's detail is pruned."""
+        query = "INSERT OR IGNORE INTO identities SELECT value, 0, 0 FROM json_each(?)"
+        self._db.change(query, as_json(keys))
+
     def revise(self, keys: Iterable[int], edit: Callable[[AnyRecord], AnyRecord]) -> None:
         """A page at a time, so that any number of them fit in memory."""
         keys = iter(keys)
@@ -146,10 +155,9 @@ class Records:
 
     def _merged(self, record: AnyRecord, newer: AnyRecord) -> AnyRecord:
         merged = record.merge(newer)
-        # An origin that is dropped must not look like a new thing once the detail is pruned.
         dropped = newer if merged.origin == record.origin else record
         if merged.origin and dropped.origin not in (0, merged.origin):
-            self._db.change("INSERT OR IGNORE INTO identities VALUES (?, 0, 0)", _own_key(dropped))
+            self.note_merged([_own_key(dropped)])
         return merged
 
     def _book(self, candidates: Iterable[Change]) -> list[Change]:

@@ -40,6 +40,7 @@ def recount(settings: Settings, ledger: Ledger, prices: Prices, now: Millis) -> 
             pruned = [fresh[key] for key, was in known.items() if not was]
             ledger.records.note_origins(pruned)
             totals.count(call for call in pruned if isinstance(call, ModelCall))
+        ledger.records.note_merged(found.ledger.records.merged_keys())
         _withdraw_replays(ledger, found, prices)
         usage.correct(ledger.sums, totals.differences())
 
