@@ -93,3 +93,12 @@ def test_a_session_that_nobody_could_have_seen_is_no_copy(tmp_path, moved):
         Transcript(folder, at=now - DAY * 1000).prompt().reply(dollars=3)
         seen.restart(claude_config_dir=folder).read(now)
         assert seen.samples("cost_usd_total") == {("shop", SONNET): 3}
+
+
+def test_a_reading_by_a_clock_that_was_ahead_makes_no_copies(tmp_path):
+    now = round(time.time() * 1000)
+    with Observer(tmp_path / "state", claude_config_dir=tmp_path) as seen:
+        seen.read(now + DAY * 1000)
+        Transcript(tmp_path, at=now - 600_000).prompt().reply(dollars=3)
+        seen.restart(claude_config_dir=tmp_path).read(now)
+        assert seen.samples("cost_usd_total") == {("shop", SONNET): 3}

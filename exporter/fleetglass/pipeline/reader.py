@@ -131,7 +131,7 @@ class Reader:
                 self._read_to_the_end(turn.source.after, now)
             after = now if turn.caught_up else turn.last_read
             with self._ledger.db.transaction():
-                flaws = self._intake.commit(name, batch, after, now, self._looked(turn))
+                flaws = self._intake.commit(name, batch, after, now, self._looked(turn, now))
                 if batch.progress < 1:
                     self._note(turn, importing=True)
             for flaw in flaws:
@@ -145,9 +145,12 @@ class Reader:
                 log.error("Cannot read %s: %s", name, message)
             self._note(turn, error=message, errors=reading.errors + 1, importing=False)
 
-    def _looked(self, turn: _Turn) -> Millis:
+    def _looked(self, turn: _Turn, now: Millis) -> Millis:
         """When a client's present folders were last read to their end, if ever."""
         reading = self._ledger.readings[turn.source.name]
+        if reading.finished > now:
+            # The clock was wrong then, and would make all that is new look old.
+            return 0
         is_client = turn.source.name in tuple(Client)
         return reading.finished if is_client and turn.folders <= (reading.folders or set()) else 0
 
