@@ -174,3 +174,13 @@ def test_threads_that_name_each_other_as_parents_are_read(seen, tmp_path):
     for id, parent in ("ab", "ba", "cc"):
         Rollout(tmp_path, id, source=spawned_by(parent)).turn(1).request(2000, ord(id))
     assert tokens(seen.read()) == (97 + 98 + 99, 0, 0)
+
+
+@pytest.mark.parametrize("name", ["first try.jsonl", "rollout-2026-03-09T12-00-00-other.jsonl"])
+def test_a_parents_rollout_is_found_under_any_name(seen, tmp_path, name):
+    parent = history(tmp_path, ids=False)
+    parent.path.rename(parent.path.with_name(name))
+    fork = Rollout(tmp_path, "fork", BORN, forked_from_id="parent")
+    parent.lines.pop(0)
+    fork.copy(parent, BORN, step=2000).request(fork.copied + 5000, 7)
+    assert tokens(seen.read()) == (607, 0, 0)

@@ -3,7 +3,7 @@
 import logging
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -20,10 +20,8 @@ from fleetglass.settings import Settings
 from fleetglass.signals.cleaning import clean
 from fleetglass.sources.base import Memory
 from fleetglass.sources.registry import source_class
-from fleetglass.sources.tail import Cursor
 from fleetglass.sources.transcripts.codex import Codex
-from fleetglass.sources.transcripts.codex.schema import LINES, events
-from fleetglass.sources.transcripts.compressed import DamagedError, open_transcript
+from fleetglass.sources.transcripts.codex.family import thread_in
 from fleetglass.sources.transcripts.reading import Progress
 from fleetglass.sources.transcripts.thread import Options
 
@@ -94,14 +92,6 @@ def _read(client: Client, settings: Settings, found: Rereading, now: Millis) -> 
                 thread = progress.thread
                 if id := thread.actor or thread.session:
                     found.rollouts[id] = max(thread.seen, found.rollouts.get(id, 0))
-                elif id := _id_in_header(path):
+                elif id := thread_in(path):
                     # It holds only its parent's history.
                     found.rollouts[id] = now
-
-
-def _id_in_header(path: str) -> str:
-    with suppress(OSError, DamagedError), open_transcript(path) as rollout:
-        for lines, _, _ in LINES.read(rollout, Cursor()):
-            headers = (header for _, kind, header in events(lines) if kind == "session_meta")
-            return next((header.id or "" for header in headers), "")
-    return ""

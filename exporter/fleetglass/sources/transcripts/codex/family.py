@@ -14,6 +14,9 @@ from fleetglass.records.base import Record
 from fleetglass.records.clock import Millis
 from fleetglass.records.coding import Activity, Turn
 from fleetglass.records.content import Level
+from fleetglass.sources.tail import Cursor
+from fleetglass.sources.transcripts.codex.schema import LINES, events
+from fleetglass.sources.transcripts.compressed import DamagedError, open_transcript
 from fleetglass.sources.transcripts.files import files_under
 from fleetglass.sources.transcripts.reading import SessionReader
 from fleetglass.sources.transcripts.source import Unit
@@ -25,9 +28,16 @@ PARENTS_KEPT = 16
 MAX_DEPTH = 16
 
 # A thread that is reverted goes on in a file with a second id after its own.
-_NAME = re.compile(
-    r"rollout-(?:\d{4}-\d\d-\d\d(?:T\d\d-\d\d-\d\d)?-)?(.+?)(?:_[0-9a-f-]{36})?\.jsonl(?:\.zst)?"
-)
+_NAME = re.compile(r"rollout-[\dT-]+-([0-9a-f-]{36})(?:_[0-9a-f-]{36})?\.jsonl(?:\.zst)?")
+
+
+def thread_in(path: str) -> str:
+    """The id in a rollout's header. Empty if it cannot be read."""
+    with suppress(OSError, DamagedError), open_transcript(path) as rollout:
+        for lines, _, _ in LINES.read(rollout, Cursor()):
+            headers = (header for _, kind, header in events(lines) if kind == "session_meta")
+            return next((header.id or "" for header in headers), "")
+    return ""
 
 
 class Place(NamedTuple):
@@ -92,8 +102,9 @@ class Family:
     def _paths(self) -> dict[str, list[str]]:
         paths: dict[str, list[str]] = {}
         for file in files_under(list(map(str, self._roots)), (".jsonl", ".jsonl.zst")):
-            if named := _NAME.fullmatch(os.path.basename(file.path)):
-                paths.setdefault(named[1], []).append(file.path)
+            named = _NAME.fullmatch(os.path.basename(file.path))
+            # Only a file that Codex did not name is opened.
+            paths.setdefault(named[1] if named else thread_in(file.path), []).append(file.path)
         return paths
 
     def _outline(self, path: str, options: Options) -> Outline:
