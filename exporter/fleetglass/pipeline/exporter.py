@@ -57,7 +57,7 @@ class Exporter:
         ]
         # Whether anyone sees the state while sources are still being read.
         self._watched = bool(routes)
-        self._stopping = False
+        self._started = self._stopping = False
         self._refresh_after = 0.0
         self._pruned = 0
         self.state.refresh(wall_clock())
@@ -70,8 +70,6 @@ class Exporter:
     def export(self, on_progress: OnProgress) -> None:
         """Catch up and deliver, until every destination is done or is not answering."""
         try:
-            for worker in self._workers:
-                worker.start()
             self._catch_up(on_progress)
             self._let_settle(on_progress)
             most = 0
@@ -89,8 +87,6 @@ class Exporter:
         watcher, next_tick, failing = Watcher(self._events.put), 0.0, False
         self._watched = True
         try:
-            for worker in self._workers:
-                worker.start()
             while not self._stopping:
                 if time.monotonic() >= next_tick:
                     next_tick = time.monotonic() + TICK_SECONDS
@@ -116,7 +112,17 @@ class Exporter:
             watcher.stop()
             self._stop_workers()
 
+    def _start_workers(self) -> None:
+        """Only after an upgrade, which removes prompts and secrets that must not be sent."""
+        self._reader.correct(wall_clock())
+        self.state.refresh(wall_clock(), caught_up=False)
+        for worker in self._workers:
+            worker.start()
+        self._started = True
+
     def _catch_up(self, on_progress: OnProgress) -> None:
+        if not self._started:
+            self._start_workers()
         worked = False
         while not self._stopping and self._step():
             worked = True

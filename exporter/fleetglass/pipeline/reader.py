@@ -98,12 +98,16 @@ class Reader:
         for turn in self._turns.values():
             turn.rescan |= not 0 <= now - turn.rescanned < turn.source.rescan
 
-    def step(self, now: Millis) -> bool:
-        """Do one piece of work. False when there is none left."""
+    def correct(self, now: Millis) -> None:
+        """Once, before any source is read: new prices, and the upgrade from an earlier release."""
         self._ledger.db.require_sound()
         if not self._corrected:
             self._intake.correct(now)
             self._corrected = True
+
+    def step(self, now: Millis) -> bool:
+        """Do one piece of work. False when there is none left."""
+        self.correct(now)
         agents = self._turns.get("agents")
         if agents and agents.caught_up and self._agents_seen != len(self._ledger.declared):
             self._intake.reassign()
