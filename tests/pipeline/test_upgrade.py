@@ -200,8 +200,9 @@ def test_stored_prompts_and_secrets_are_removed(tmp_path, version):
     event = {"hook_event_name": "UserPromptSubmit", "session_id": "s", "prompt": "Draft the memo"}
     (machine.home / "spool/hooks").mkdir(parents=True, exist_ok=True)
     (machine.home / "spool/hooks/1.event").write_text(f"1\0\0\0{json.dumps(event)}\0\0")
+    machine.fleet.write("backlog/first.md", "# Rotate PASS=cedar-lagoon\n")
     machine.run("export")
-    private = [b"Plan the merger", b"Sell the mill", b"walnut-harbour"]
+    private = [b"Plan the merger", b"Sell the mill", b"walnut-harbour", b"cedar-lagoon"]
     private += [b"Draft the memo"] if version == "0.1.0" else []
     assert [text for text in private if text in stored_bytes(machine.home)] == private
     upgrade(machine)
@@ -209,3 +210,20 @@ def test_stored_prompts_and_secrets_are_removed(tmp_path, version):
     assert [text for text in private if text in stored_bytes(machine.home)] == []
     assert b"--model opus" in stored_bytes(machine.home)
     assert machine.stored("runs_total") == 1
+
+
+@pytest.mark.parametrize("version", ["0.1.0", "0.2.0"])
+def test_the_command_that_upgrades_sends_nothing_that_it_removes(tmp_path, version):
+    machine = Machine(tmp_path, release(version, tmp_path))
+    client = tmp_path / "claude"
+    client.write_text("#!/bin/sh\nyes 'the till opens with PASS=walnut-harbour' | head -n 5000\n")
+    client.chmod(0o755)
+    machine.run("record", "review", "--", client, "-p", "Plan the merger", "--model", "opus")
+    machine.run("export")
+    upgrade(machine)
+    with receivers.http() as backend:
+        machine.variables |= backend.environment | {"FLEETGLASS_OTLP_CONTENT": "logs"}
+        machine.run("export", "--history")
+        sent = b"".join(request.body for request in backend.requests)
+    assert sent.count(b"the till opens with PASS=[redacted]") == 5000
+    assert (b"Plan the merger" in sent, b"--model opus" in sent) == (False, True)

@@ -29,6 +29,7 @@ QUOTED_VALUES = ["two words", "a;b&c|d,e=f", "(x)[y]{z}<w>", "$3cr3t$"]
 FORMS = {
     "variables": table(r"""
         DB_PASSWORD_PROD=§
+        DB_PASSWORD_APP_USER=§
         GITHUB_TOKEN_RO=§ gh pr list
         SECRET_KEY_BASE=§
         PASS=§

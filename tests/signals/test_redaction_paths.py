@@ -2,10 +2,14 @@
 
 import re
 
+import pytest
+
 from fleetglass.records.clock import wall_clock
+from fleetglass.records.runs import MAX_LINE_CHARS
 from tests import boards, receivers
 from tests.browser import api
 from tests.delivery.machine import Machine
+from tests.fleets import Fleet, Observer
 from tests.hook_events import Spool
 from tests.signals.secret_forms import EVERY_FORM
 from tests.signals.test_coding_privacy import stored
@@ -76,3 +80,18 @@ def test_no_form_is_on_a_page_that_reads_a_file(tmp_path):
         shown = b"".join(client.get(address).content for address in addresses)
     assert leaks_in(shown) == []
     assert paths_in(shown) == {"LOG", "ITEM"}
+
+
+@pytest.mark.parametrize("form", ["DB_PASSWORD=§", "mysql -u me -p§", "https://me:§@host"])
+def test_a_secret_is_masked_wherever_a_long_line_is_cut(tmp_path, form):
+    said = form.replace("§", "QZXQZXQZX")
+    fillers = [" " * (MAX_LINE_CHARS - before) for before in range(len(said) + 1)]
+    fleet = Fleet(tmp_path / "agents")
+    for number, filler in enumerate(fillers):
+        fleet.log(f"{number}.log", f"{filler}{said} end\n")
+    with Observer(tmp_path / "state", agents_dir=fleet.folder) as seen:
+        texts = seen.read().texts
+    assert len(texts) == 2 * len(fillers)
+    # Each piece has a mask for its own part of the secret.
+    whole = "".join(texts).replace("[redacted]" * 2, "[redacted]")
+    assert whole.split() == f"{form.replace('§', '[redacted]')} end".split() * len(fillers)

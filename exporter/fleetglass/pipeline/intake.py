@@ -29,7 +29,7 @@ from fleetglass.records.runs import LOG_LEAD, LogLine, Outcome, Run
 from fleetglass.records.sessions import SessionNote
 from fleetglass.records.work import FinishedWork
 from fleetglass.settings import Settings
-from fleetglass.signals.cleaning import clean
+from fleetglass.signals.cleaning import clean, redact_lines
 from fleetglass.signals.redaction import redact, redact_name
 from fleetglass.sources.base import Batch
 from fleetglass.sources.transcripts.thread import RESPONSE_SETTLES
@@ -154,12 +154,11 @@ class Intake:
         return diagnose(record, output and redact(output), self._settings.extra_hints)
 
     def _prepared(self, lines: list[LogLine], now: Millis) -> list[LogLine]:
-        """Lines are redacted together, which is faster and sees secrets that span several."""
         lines = [line for line in lines if (line.at or now) >= now - RETENTION]
-        texts = redact("\n".join(line.text for line in lines)).split("\n") if lines else []
+        redact_lines(lines)
         unlinked = defaultdict(list)
-        for line, text in zip(lines, texts, strict=True):
-            line.text, line.log, line.job = text, redact_name(line.log), redact_name(line.job)
+        for line in lines:
+            line.log, line.job = redact_name(line.log), redact_name(line.job)
             if not line.trace_id:
                 unlinked[line.log].append(line)
         for log, own in unlinked.items():

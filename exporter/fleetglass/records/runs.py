@@ -13,6 +13,8 @@ EXIT_SKIPPED = 75
 # A stamped line belongs to a run from this long before its start to this long after its end.
 LOG_LEAD = 5 * SECOND
 LOG_LAG = 90 * SECOND
+# A longer line is cut into pieces. At four bytes a character, each fits Loki's 256 KiB a line.
+MAX_LINE_CHARS = 60_000
 
 RUN_TOTALS = Totals("run_totals", ("agent", "job", "outcome"), ("runs", "timed", "millis"), 3)
 

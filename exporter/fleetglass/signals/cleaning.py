@@ -1,13 +1,14 @@
 """Records made fit to store: redacted, and without what lies above the content level."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from operator import attrgetter
 
 import msgspec
 
 from fleetglass.records.content import Level, line_fields, text_fields
-from fleetglass.signals.redaction import redact, redact_name
+from fleetglass.records.runs import MAX_LINE_CHARS, LogLine
+from fleetglass.signals.redaction import redact, redact_name, redact_pieces
 
 LINE_CHARS = 200
 # So much of a line is redacted before it is cut: enough to recognise a secret that the cut splits.
@@ -35,6 +36,20 @@ def clean(records: Iterable[msgspec.Struct], level: Level) -> None:
                 for record in own:
                     if (text := changed.get(getattr(record, field))) is not None:
                         setattr(record, field, text)
+
+
+def redact_lines(lines: Sequence[LogLine]) -> None:
+    """In place and together, which is faster and sees secrets that span several."""
+    texts, first = [line.text for line in lines], 0
+    for index, line in enumerate(lines):
+        # Only a piece of full length can have a next one.
+        if len(line.text) != MAX_LINE_CHARS or line is lines[-1]:
+            if first < index:
+                texts[first : index + 1] = redact_pieces(texts[first : index + 1])
+            first = index + 1
+    texts = redact("\n".join(texts)).split("\n") if lines else []
+    for line, text in zip(lines, texts, strict=True):
+        line.text = text
 
 
 def _line(text: str) -> str:

@@ -10,11 +10,9 @@ from fleetglass.records import markers
 from fleetglass.records.base import trace_ids
 from fleetglass.records.clock import SECOND, Millis
 from fleetglass.records.kinds import AnyRecord
-from fleetglass.records.runs import LogLine
+from fleetglass.records.runs import MAX_LINE_CHARS, LogLine
 from fleetglass.sources.stamps import occurs_twice, parse_stamp, run_key
 
-# At four bytes a character, a piece still fits Loki's limit of 256 KiB a line.
-MAX_LINE_CHARS = 60_000
 # A start a second for the two hours that read alike when clocks go back.
 REMEMBERED_STARTS = 7200
 

@@ -1,8 +1,10 @@
 """Removing the prompts and secrets that earlier releases stored."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from functools import partial
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from fleetglass.ledger.ledger import Ledger
@@ -14,7 +16,9 @@ from fleetglass.records.live import Presence
 from fleetglass.records.prompt_echoes import Echo, text_without_echoes, without_echoes
 from fleetglass.records.prompts import HIDDEN, without_prompts
 from fleetglass.records.runs import LogLine, Run
+from fleetglass.signals.cleaning import redact_lines
 from fleetglass.signals.redaction import redact
+from fleetglass.sources.registry import SOURCES
 
 
 def scrub(ledger: Ledger, level: Level) -> None:
@@ -24,7 +28,8 @@ def scrub(ledger: Ledger, level: Level) -> None:
             outbox.rewrite(Stream.RECORDS, _hide_prompts)
             outbox.rewrite(Stream.LINES, partial(_hide_echoes, defaultdict(lambda: Echo.NOTHING)))
         outbox.rewrite(Stream.RECORDS, _redact_records)
-        outbox.rewrite(Stream.LINES, _redact_lines)
+        outbox.rewrite(Stream.LINES, lambda page: redact_lines(_lines(page)))
+        _redact_facts(ledger)
         # 0.1.0 took the start of a prompt for a lead's task. Its title comes from its transcript.
         heard = ledger.facts("hooks")
         heard.put(
@@ -55,19 +60,23 @@ def _hide_echoes(echoes: dict[tuple[str, bytes], Echo], page: list[Change]) -> N
 
 
 def _redact_records(page: list[Change]) -> None:
+    _redact(record for change in page for record in (change.new, change.old) if record)
+
+
+def _redact_facts(ledger: Ledger) -> None:
+    """A source reads only what has changed, so it would never replace these."""
+    for facts in map(ledger.facts, SOURCES):
+        copies = {name: replace(fact) for name, fact in facts.items()}
+        _redact(copies.values())
+        facts.put(copies)
+
+
+def _redact(records: Iterable[Struct]) -> None:
     """Names stay as they are, since totals and series are kept under them."""
-    for record in (record for change in page for record in (change.new, change.old) if record):
+    for record in records:
         for field in text_fields(record.__class__, Level.METADATA)[1]:
             if text := getattr(record, field):
                 setattr(record, field, redact(text))
-
-
-def _redact_lines(page: list[Change]) -> None:
-    """Together, as on intake, which sees secrets that span several."""
-    lines = _lines(page)
-    texts = redact("\n".join(line.text for line in lines)).split("\n")
-    for line, text in zip(lines, texts, strict=True) if lines else ():
-        line.text = text
 
 
 def _lines(page: list[Change]) -> list[LogLine]:

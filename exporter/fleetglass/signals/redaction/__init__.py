@@ -5,7 +5,7 @@ One pass finds every clue, such as `pass` or `mysql`. Each clue's rules then rea
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
 
 import ahocorasick
@@ -13,7 +13,7 @@ import ahocorasick
 from fleetglass.signals.redaction import commands, layouts, shapes, urls
 from fleetglass.signals.redaction.rules import MASK, Rule, Span
 
-__all__ = ["MASK", "RULES", "redact", "redact_name", "without_controls"]
+__all__ = ["MASK", "RULES", "redact", "redact_name", "redact_pieces", "without_controls"]
 
 RULES = (*shapes.RULES, *urls.RULES, *layouts.RULES, *commands.RULES)
 
@@ -49,6 +49,16 @@ def redact(text: str) -> str:
         if text == before:
             break
     return text
+
+
+def redact_pieces(pieces: Iterable[str]) -> Iterator[str]:
+    """The pieces of one text, each masked where it holds any part of a secret."""
+    pieces = list(map(without_controls, pieces))
+    spans, offset = _secrets("".join(pieces)), 0
+    for piece in pieces:
+        moved = ((max(start - offset, 0), min(end - offset, len(piece))) for start, end in spans)
+        yield _masked(piece, [(start, end) for start, end in moved if start < end])
+        offset += len(piece)
 
 
 def redact_name(name: str) -> str:

@@ -94,9 +94,11 @@ def _kind_at(name: str, words: list[str], index: int) -> Kind | None:
     word, previous, rest = words[index], words[index - 1] if index else "", words[index + 1 :]
     if previous in _NOT_AFTER[""] or previous in _NOT_AFTER.get(word, ()):
         return None
-    if not _FACTS.isdisjoint(rest):
+    is_password = regex(_PASSWORD).fullmatch(word)
+    # `PASSWORD_ADMIN_USER` says whose password it is.
+    if _FACTS.intersection(rest) - ({"user"} if is_password and name.isupper() else set()):
         return None
-    if regex(_PASSWORD).fullmatch(word):
+    if is_password:
         kind = Kind.PASSWORD
     elif regex(_TOKEN).fullmatch(previous + word if word in ("key", "keys", "string") else word):
         kind = Kind.TOKEN
