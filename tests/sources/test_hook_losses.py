@@ -111,6 +111,26 @@ def test_events_that_expire_invent_nothing_and_are_reported(seen, tmp_path):
     assert not os.listdir(script.folder)
 
 
+def test_a_recorded_job_deletes_old_events_if_the_hook_never_runs_again(seen, tmp_path):
+    known_at_work(seen, script := Hook(tmp_path))
+    recent = script.send("UserPromptSubmit", "killed", DEAD + 1)
+    for path in (old := end(script, "clean", DEAD)):
+        os.utime(path, (wall_clock() / 1000 - 7.1 * 86400,) * 2)
+    fleetglass("record", "job", "--", "true", env=os.environ | {"FLEETGLASS_HOME": str(tmp_path)})
+    assert [path for path in (*old, recent) if path.exists()] == [recent]
+    assert harm(seen, wall_clock() + SECOND) == ({"killed"}, set())
+    assert "not read within 7 days" in seen.flaws("hooks")["hooks"]
+
+
+def test_what_the_released_script_left_outlasts_the_first_recorded_jobs(tmp_path):
+    script = Hook(tmp_path, RELEASED_SCRIPT)
+    os.utime(script.send("Stop"), (wall_clock() / 1000 - 30 * 86400,) * 2)
+    for _ in range(2):
+        variables = os.environ | {"FLEETGLASS_HOME": str(tmp_path)}
+        fleetglass("record", "job", "--", "true", env=variables)
+    assert [path.suffix for path in script.folder.iterdir()] == [".event"]
+
+
 def test_uninstalling_invents_nothing(seen, tmp_path):
     known_at_work(seen, script := Hook(tmp_path))
     end(script, "clean", DEAD)

@@ -4,6 +4,7 @@ import argparse
 import os
 import sys
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from importlib import import_module
 from typing import Any, NoReturn
 
@@ -28,6 +29,8 @@ COMMANDS = {
     "doctor": "check the settings, sources and destinations",
     "completion": "print a shell's completion script",
 }
+# These do not read the hook's events, so they delete those that have waited too long.
+EXPIRING = ("record", "init", "bundle", "down")
 
 
 class Parser(argparse.ArgumentParser):
@@ -57,10 +60,20 @@ def make_parser(configured: Collection[str]) -> Parser:
     return parser
 
 
+def _expire_hook_events(args: argparse.Namespace) -> None:
+    from fleetglass.settings import expire_hook_events
+
+    # A state folder that cannot be named is for the command to report, and `record` runs its job.
+    with suppress(Exception):
+        expire_hook_events(vars(args))
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
     args = make_parser(COMMANDS.keys() & argv[:1]).parse_args(argv or ["--help"])
     try:
+        if argv[0] in EXPIRING:
+            _expire_hook_events(args)
         status: int = import_module(f"{__name__}.{argv[0]}").run(args)
         sys.stdout.flush()
     except KeyboardInterrupt:

@@ -2,7 +2,7 @@
 
 from fleetglass.settings.fields import Port, Price, Settings, Word
 from fleetglass.settings.folder import private_folder
-from fleetglass.settings.loading import MAX_CONFIG_BYTES, load, state_folder
+from fleetglass.settings.loading import MAX_CONFIG_BYTES, expire_hook_events, load, state_folder
 
 __all__ = [
     "MAX_CONFIG_BYTES",
@@ -10,6 +10,7 @@ __all__ = [
     "Price",
     "Settings",
     "Word",
+    "expire_hook_events",
     "load",
     "private_folder",
     "state_folder",

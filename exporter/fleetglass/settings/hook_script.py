@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from fleetglass.records import hook_spool
+from fleetglass.records.clock import DAY, SECOND
 
 NAME = "fleetglass-hook.sh"
 # The level that a flag or variable gave, and then the one in config.yaml at that time.
@@ -44,7 +45,7 @@ def renew(home: Path) -> None:
     with suppress(OSError):
         if path.is_symlink() or (installed := path.read_bytes()) == text().encode():
             return
-        if hook_spool.EXPIRED.encode() not in installed:
+        if not _has_age_limit(installed):
             _inherit(home / "spool" / hook_spool.FOLDER)
         draft = path.with_name(f".{NAME}.{os.getpid()}")
         try:
@@ -56,6 +57,30 @@ def renew(home: Path) -> None:
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
+
+
+def expire(home: Path) -> None:
+    """Delete old events as the hook would, which it cannot do if the client never runs again."""
+    spool = home / "spool" / hook_spool.FOLDER
+    oldest = time.time() - hook_spool.KEPT_DAYS * DAY / SECOND
+    # No command fails for this.
+    with suppress(OSError):
+        # What a script with no age limit left gets its time when that script is replaced.
+        if home.stat().st_uid != os.geteuid() or not _has_age_limit((home / NAME).read_bytes()):
+            return
+        for entry in list(os.scandir(spool)):
+            with suppress(FileNotFoundError):
+                stat = entry.stat(follow_symlinks=False)
+                inherited = entry.name.startswith(hook_spool.INHERITED)
+                is_old = (stat.st_ctime if inherited else stat.st_mtime) < oldest
+                # Empty files are markers.
+                if is_old and stat.st_size and entry.is_file(follow_symlinks=False):
+                    (spool / hook_spool.EXPIRED).touch(0o600)
+                    os.unlink(entry)
+
+
+def _has_age_limit(script: bytes) -> bool:
+    return hook_spool.EXPIRED.encode() in script
 
 
 def _inherit(spool: Path) -> None:

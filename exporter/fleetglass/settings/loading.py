@@ -34,9 +34,17 @@ def state_folder(environ: Mapping[str, str]) -> Path:
     return platformdirs.user_state_path("fleetglass")
 
 
+def expire_hook_events(flags: Mapping[str, object]) -> None:
+    hook_script.expire(_home(flags, os.environ))
+
+
+def _home(flags: Mapping[str, object], environ: Mapping[str, str]) -> Path:
+    return _path(str(flags["home"])) if flags.get("home") else state_folder(environ)
+
+
 def load(flags: Mapping[str, object] = {}, environ: Mapping[str, str] = os.environ) -> Settings:
     """Every command begins here, so this also puts the state folder in order."""
-    home = _path(str(flags["home"])) if flags.get("home") else state_folder(environ)
+    home = _home(flags, environ)
     keep_private(home)
     hook_script.renew(home)
     config = home / "config.yaml"
