@@ -148,6 +148,20 @@ def test_what_was_right_stays_and_is_not_sent_again(tmp_path, scratch_home, vers
         assert min(before[0]) >= 3
 
 
+@pytest.mark.parametrize("days_ago", [20, 130], ids=["with detail", "pruned"])
+def test_a_replay_that_counted_once_still_does(tmp_path, scratch_home, days_ago):
+    lead = Transcript(scratch_home / ".claude", at=int(time.time() - days_ago * DAY) * 1000)
+    gateways, direct = "msg_20251101090824", "msg_01AbCdEfGhIjKlMnOpQrStUv"
+    lead.prompt().reply(gateways, dollars=3)
+    lead.prompt().reply(direct, dollars=6, fields={"requestId": "first"})
+    lead.subagent("x").reply(direct, dollars=6, fields={"requestId": "replay"})
+    lead.prompt().reply(gateways, dollars=3)
+    machine = Machine(tmp_path, release("0.2.0", tmp_path))
+    assert cost(machine, "session") == {"lead": 9}
+    upgrade(machine)
+    assert cost(machine, "session") == {"lead": 9}
+
+
 def test_sessions_move_to_their_repository_in_prometheus_too(tmp_path, scratch_home):
     shop = repository(tmp_path / "shop", "git@host.example:acme/shop")
     folders = shop, shop / "src", worktree(shop, tmp_path / "cart"), tmp_path / "gone"
@@ -186,8 +200,9 @@ def test_stored_prompts_and_secrets_are_removed(tmp_path, version):
     event = {"hook_event_name": "UserPromptSubmit", "session_id": "s", "prompt": "Draft the memo"}
     (machine.home / "spool/hooks").mkdir(parents=True, exist_ok=True)
     (machine.home / "spool/hooks/1.event").write_text(f"1\0\0\0{json.dumps(event)}\0\0")
+    machine.fleet.write("backlog/first.md", "# Rotate PASS=cedar-lagoon\n")
     machine.run("export")
-    private = [b"Plan the merger", b"Sell the mill", b"walnut-harbour"]
+    private = [b"Plan the merger", b"Sell the mill", b"walnut-harbour", b"cedar-lagoon"]
     private += [b"Draft the memo"] if version == "0.1.0" else []
     assert [text for text in private if text in stored_bytes(machine.home)] == private
     upgrade(machine)
@@ -195,3 +210,20 @@ def test_stored_prompts_and_secrets_are_removed(tmp_path, version):
     assert [text for text in private if text in stored_bytes(machine.home)] == []
     assert b"--model opus" in stored_bytes(machine.home)
     assert machine.stored("runs_total") == 1
+
+
+@pytest.mark.parametrize("version", ["0.1.0", "0.2.0"])
+def test_the_command_that_upgrades_sends_nothing_that_it_removes(tmp_path, version):
+    machine = Machine(tmp_path, release(version, tmp_path))
+    client = tmp_path / "claude"
+    client.write_text("#!/bin/sh\nyes 'the till opens with PASS=walnut-harbour' | head -n 5000\n")
+    client.chmod(0o755)
+    machine.run("record", "review", "--", client, "-p", "Plan the merger", "--model", "opus")
+    machine.run("export")
+    upgrade(machine)
+    with receivers.http() as backend:
+        machine.variables |= backend.environment | {"FLEETGLASS_OTLP_CONTENT": "logs"}
+        machine.run("export", "--history")
+        sent = b"".join(request.body for request in backend.requests)
+    assert sent.count(b"the till opens with PASS=[redacted]") == 5000
+    assert (b"Plan the merger" in sent, b"--model opus" in sent) == (False, True)

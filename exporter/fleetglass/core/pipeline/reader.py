@@ -97,8 +97,8 @@ class Reader:
         for turn in self._turns.values():
             turn.rescan |= not 0 <= now - turn.rescanned < turn.source.rescan
 
-    def step(self, now: Millis) -> bool:
-        """Do one piece of work. False when there is none left."""
+    def correct(self, now: Millis) -> None:
+        """Once, before any source is read: new prices, and the upgrade from an earlier release."""
         self._ledger.db.require_sound()
         if not self._started:
             if self._ledger.upgrades:
@@ -106,6 +106,10 @@ class Reader:
             for rules in self._intake.rules:
                 rules.start(now)
             self._started = True
+
+    def step(self, now: Millis) -> bool:
+        """Do one piece of work. False when there is none left."""
+        self.correct(now)
         caught_up = [name for name, turn in self._turns.items() if turn.caught_up]
         for rules in self._intake.rules:
             rules.before_reading(caught_up)
@@ -132,7 +136,9 @@ class Reader:
                 self._read_to_the_end(turn.source.after, now)
             after = now if turn.caught_up else turn.last_read
             with self._ledger.db.transaction():
-                flaws = self._intake.commit(Arrival(name, batch, now, after, self._looked(turn)))
+                flaws = self._intake.commit(
+                    Arrival(name, batch, now, after, self._looked(turn, now))
+                )
                 if batch.progress < 1:
                     self._note(turn, importing=True)
             for flaw in flaws:
@@ -146,9 +152,12 @@ class Reader:
                 log.error("Cannot read %s: %s", name, message)
             self._note(turn, error=message, errors=reading.errors + 1, importing=False)
 
-    def _looked(self, turn: _Turn) -> Millis:
+    def _looked(self, turn: _Turn, now: Millis) -> Millis:
         """When a source's present folders were last read to their end, if ever."""
         reading = self._ledger.readings[turn.source.name]
+        if reading.finished > now:
+            # The clock was wrong then, and would make all that is new look old.
+            return 0
         return reading.finished if turn.folders <= (reading.folders or set()) else 0
 
     def _read_to_the_end(self, names: Iterable[str], now: Millis) -> None:

@@ -2,7 +2,12 @@
 
 from fleetglass.core.settings.fields import Port, Price, Settings, Word
 from fleetglass.core.settings.folder import private_folder
-from fleetglass.core.settings.loading import MAX_CONFIG_BYTES, load, state_folder
+from fleetglass.core.settings.loading import (
+    MAX_CONFIG_BYTES,
+    expire_hook_events,
+    load,
+    state_folder,
+)
 
 __all__ = [
     "MAX_CONFIG_BYTES",
@@ -10,6 +15,7 @@ __all__ = [
     "Price",
     "Settings",
     "Word",
+    "expire_hook_events",
     "load",
     "private_folder",
     "state_folder",

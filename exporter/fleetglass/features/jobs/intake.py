@@ -21,6 +21,7 @@ from fleetglass.features.jobs.records.agents import Agent
 from fleetglass.features.jobs.records.runs import LOG_LEAD, LogLine, Outcome, Run, Running
 from fleetglass.features.jobs.rules import linking, roster
 from fleetglass.features.jobs.rules.diagnosis import diagnose
+from fleetglass.features.jobs.rules.line_redaction import redact_lines
 from fleetglass.features.jobs.rules.prompt_echoes import text_without_echoes
 
 
@@ -106,12 +107,11 @@ class JobRules(IntakeRules):
         return diagnose(record, output and redact(output), self.settings.extra_hints)
 
     def _prepared(self, lines: list[LogLine], now: Millis) -> list[LogLine]:
-        """Lines are redacted together, which is faster and sees secrets that span several."""
         lines = [line for line in lines if (line.at or now) >= now - RETENTION]
-        texts = redact("\n".join(line.text for line in lines)).split("\n") if lines else []
+        redact_lines(lines)
         unlinked = defaultdict(list)
-        for line, text in zip(lines, texts, strict=True):
-            line.text, line.log, line.job = text, redact_name(line.log), redact_name(line.job)
+        for line in lines:
+            line.log, line.job = redact_name(line.log), redact_name(line.job)
             if not line.trace_id:
                 unlinked[line.log].append(line)
         for log, own in unlinked.items():

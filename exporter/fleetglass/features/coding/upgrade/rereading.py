@@ -3,7 +3,7 @@
 import logging
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,8 +11,6 @@ import msgspec
 from msgspec.structs import replace
 
 from fleetglass.core.errors import explain
-from fleetglass.core.files.compressed import DamagedError, open_transcript
-from fleetglass.core.files.tail import Cursor
 from fleetglass.core.ledger.ledger import Ledger
 from fleetglass.core.pipeline.registry import source_class
 from fleetglass.core.pipeline.source import Memory
@@ -23,7 +21,7 @@ from fleetglass.core.records.kinds import Change
 from fleetglass.core.settings import Settings
 from fleetglass.features.coding.clients import Client
 from fleetglass.features.coding.clients.codex import Codex
-from fleetglass.features.coding.clients.codex.schema import LINES, events
+from fleetglass.features.coding.clients.codex.family import thread_in
 from fleetglass.features.coding.records.activity import ModelCall, ToolCall
 from fleetglass.features.coding.sources.transcripts.reading import Progress
 from fleetglass.features.coding.sources.transcripts.thread import Options
@@ -95,14 +93,6 @@ def _read(client: Client, settings: Settings, found: Rereading, now: Millis) -> 
                 thread = progress.thread
                 if id := thread.actor or thread.session:
                     found.rollouts[id] = max(thread.seen, found.rollouts.get(id, 0))
-                elif id := _id_in_header(path):
+                elif id := thread_in(path):
                     # It holds only its parent's history.
                     found.rollouts[id] = now
-
-
-def _id_in_header(path: str) -> str:
-    with suppress(OSError, DamagedError), open_transcript(path) as rollout:
-        for lines, _, _ in LINES.read(rollout, Cursor()):
-            headers = (header for _, kind, header in events(lines) if kind == "session_meta")
-            return next((header.id or "" for header in headers), "")
-    return ""

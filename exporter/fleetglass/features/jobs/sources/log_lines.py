@@ -11,10 +11,8 @@ from fleetglass.core.records.base import trace_ids
 from fleetglass.core.records.clock import SECOND, Millis
 from fleetglass.core.records.kinds import AnyRecord
 from fleetglass.features.jobs.records import markers
-from fleetglass.features.jobs.records.runs import LogLine
+from fleetglass.features.jobs.records.runs import MAX_LINE_CHARS, LogLine
 
-# At four bytes a character, a piece still fits Loki's limit of 256 KiB a line.
-MAX_LINE_CHARS = 60_000
 # A start a second for the two hours that read alike when clocks go back.
 REMEMBERED_STARTS = 7200
 
