@@ -8,9 +8,10 @@ from datetime import date, tzinfo
 from fleetglass import settings
 from fleetglass.cli import cost_formats, flags
 from fleetglass.cli.console import say
-from fleetglass.cli.one_shot import BEHIND, caught_up, flaws_in_words, is_behind
-from fleetglass.fleet.spend_report import GROUPS, dated_ahead, report
-from fleetglass.ledger.ledger import Reading
+from fleetglass.cli.one_shot import caught_up
+from fleetglass.fleet.spend_report import GROUPS, report
+from fleetglass.pipeline.gaps import BEHIND, failed
+from fleetglass.pipeline.spend_gaps import spend_gaps
 from fleetglass.sources.registry import SPENDING
 
 
@@ -48,14 +49,13 @@ def run(args: argparse.Namespace) -> int:
     sources = (*SPENDING, "agents", "runs") if "job" in groups else SPENDING
     with caught_up(settings.load(vars(args)), sources) as ledger:
         found = report(ledger, groups, args.since, args.until, args.timezone)
-        failed = [name for name in SPENDING if ledger.readings.get(name, Reading()).error]
-        left_out = [*filter(None, (flaws_in_words(ledger, SPENDING), dated_ahead(ledger)))]
-        left_out += (f"Nothing new could be read from {name}." for name in failed)
-        behind = [BEHIND] * is_behind(ledger, sources)
-        sys.stdout.write(args.write(found._replace(gaps=[*behind, *left_out])))
-        for words in left_out:
-            say(words)
-        return int(bool(failed))
+        gaps = spend_gaps(ledger)
+        sys.stdout.write(args.write(found._replace(gaps=gaps)))
+        for words in gaps:
+            # That has been said already.
+            if words != BEHIND:
+                say(words)
+        return int(bool(failed(ledger, SPENDING)))
 
 
 def _date(text: str) -> date:

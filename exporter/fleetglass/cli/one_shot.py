@@ -5,13 +5,12 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
 from fleetglass.cli.console import reporting, say
-from fleetglass.ledger.ledger import Ledger, Reading
+from fleetglass.ledger.ledger import Ledger
+from fleetglass.pipeline.gaps import BEHIND, flaws_in_words, is_behind
 from fleetglass.pipeline.reader import Reader
 from fleetglass.records.clock import wall_clock
 from fleetglass.settings import Settings
 from fleetglass.sources.registry import SOURCES
-
-BEHIND = "Another fleetglass is still importing, so this is incomplete."
 
 
 def claim(settings: Settings, seconds: float) -> Ledger:
@@ -40,22 +39,6 @@ def caught_up(settings: Settings, only: Collection[str] = SOURCES) -> Iterator[L
             yield ledger
 
 
-def is_behind(ledger: Ledger, sources: Collection[str]) -> bool:
-    """Whether the exporter that is running has yet to book some of what it has found."""
-    if ledger.db.writable:
-        return False
-    # A source that has no reading has not been begun.
-    importing = any(ledger.readings.get(name, Reading()).importing for name in sources)
-    return importing or ledger.sessions.any_marked
-
-
 def mention_flaws(ledger: Ledger, sources: Collection[str] = SOURCES) -> None:
     if words := flaws_in_words(ledger, sources):
         say(words)
-
-
-def flaws_in_words(ledger: Ledger, sources: Collection[str]) -> str:
-    """A flaw is spelt out only when it is found, but it bears on every later answer."""
-    if files := {flaw.file for source in sources for flaw in ledger.flaws(source)}:
-        return f"Files not read in full: {len(files):,}. `fleetglass doctor` says which, and why."
-    return ""

@@ -9,9 +9,10 @@ from pydantic import BaseModel
 
 from fleetglass.errors import Invalid
 from fleetglass.fleet.spend_report import Row, report
+from fleetglass.pipeline.spend_gaps import spend_gaps
 from fleetglass.sidecar.feature import Feature, Sidecar
 
-Group = Literal["day", "week", "month", "project", "model", "session", "job"]
+Group = Literal["day", "week", "month", "project", "repository", "model", "session", "job"]
 # Midnight of a day outside these cannot be placed in every zone.
 Day = Annotated[date | None, Query(gt=date(1970, 1, 2), lt=date(9000, 1, 1))]
 
@@ -22,6 +23,8 @@ class Spend(BaseModel):
     rows: list[Row]
     totals: Row
     unpriced_models: list[str]
+    complete: bool
+    warnings: list[str]
 
 
 def feature(sidecar: Sidecar) -> Feature:
@@ -39,6 +42,13 @@ def feature(sidecar: Sidecar) -> Feature:
             raise Invalid("`since` is after `until`. Swap them.")
         with sidecar.view() as view:
             made = report(view.ledger, list(dict.fromkeys(by)), since, until, timezone)
-        return Spend(rows=made.rows, totals=made.totals, unpriced_models=made.unpriced_models)
+            gaps = spend_gaps(view.ledger)
+        return Spend(
+            rows=made.rows,
+            totals=made.totals,
+            unpriced_models=made.unpriced_models,
+            complete=not gaps,
+            warnings=gaps,
+        )
 
     return Feature(router)

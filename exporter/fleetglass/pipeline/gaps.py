@@ -1,0 +1,23 @@
+"""Why an answer from the ledger is not whole, in words."""
+
+from collections.abc import Collection
+
+from fleetglass.ledger.ledger import Ledger, Reading
+
+BEHIND = "The exporter is still importing, so this is incomplete."
+
+
+def is_behind(ledger: Ledger, sources: Collection[str]) -> bool:
+    # A source that has no reading has not been begun.
+    return any(ledger.readings.get(name, Reading()).importing for name in sources)
+
+
+def failed(ledger: Ledger, sources: Collection[str]) -> list[str]:
+    return [name for name in sources if ledger.readings.get(name, Reading()).error]
+
+
+def flaws_in_words(ledger: Ledger, sources: Collection[str]) -> str:
+    """A flaw is spelt out only when it is found, but it bears on every later answer."""
+    if files := {flaw.file for source in sources for flaw in ledger.flaws(source)}:
+        return f"Files not read in full: {len(files):,}. `fleetglass doctor` says which, and why."
+    return ""
