@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from fleetglass.core.ledger.ledger import Ledger
 from fleetglass.core.pipeline.intake_rules import Arrival, Due, IntakeRules
-from fleetglass.core.records.base import WRITE_SETTLES
 from fleetglass.core.records.clock import Millis
 from fleetglass.core.records.kinds import AnyRecord
 from fleetglass.core.settings import Settings
@@ -16,13 +15,13 @@ from fleetglass.features.coding.ledger.sessions import Sessions
 from fleetglass.features.coding.records.activity import (
     Activity,
     AnyActivity,
-    Ending,
     ToolCall,
     Turn,
 )
 from fleetglass.features.coding.records.events import AgentEvent, Departure
 from fleetglass.features.coding.records.live import Presence
 from fleetglass.features.coding.records.sessions import SessionNote
+from fleetglass.features.coding.records.settling import SESSION_END_WAIT, Ending, ends_with_session
 
 
 class CodingRules(IntakeRules):
@@ -67,7 +66,7 @@ class CodingRules(IntakeRules):
     def follow_up(self, now: Millis) -> Due | None:
         if self._ended:
             last = min(max(self._ended.values()), now)
-            self.ledger.records.hasten(last + WRITE_SETTLES, self._is_over)
+            self.ledger.records.hasten(last + SESSION_END_WAIT, self._is_over)
             self._ended.clear()
         if rebook(self.ledger, now):
             return Due()
@@ -77,10 +76,10 @@ class CodingRules(IntakeRules):
         return Due(calls, min(self._noted_after, default=0))
 
     def _is_over(self, record: AnyRecord) -> bool:
-        """Whether it finished before its session did, so that no more will be said about it."""
-        if isinstance(record, Turn | ToolCall) and record.settled().ending is Ending.LOST:
+        if not isinstance(record, Activity):
             return False
-        return isinstance(record, Activity) and record.ended <= self._ended.get(record.session, 0)
+        final = record.settled().ending if isinstance(record, Turn | ToolCall) else Ending.OK
+        return ends_with_session(final, record.ended, self._ended.get(record.session, 0))
 
 
 RULES = CodingRules

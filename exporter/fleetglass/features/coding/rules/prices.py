@@ -11,7 +11,8 @@ from fleetglass import __version__
 from fleetglass.core.ledger.store import Store
 from fleetglass.core.records.clock import DAY, Millis
 from fleetglass.core.settings import Price
-from fleetglass.features.coding.records.activity import Basis, ModelCall, Nanos, Usage
+from fleetglass.features.coding.records.activity import Basis, ModelCall
+from fleetglass.features.coding.records.usage import LooseUsage, Nanos, named
 
 Rates = tuple[float, float, float, float, float, float]
 
@@ -65,7 +66,7 @@ class Prices:
         )
 
     def of(
-        self, model: str, mode: str, band: int, at: Millis, usage: Usage
+        self, model: str, mode: str, band: int, at: Millis, usage: LooseUsage
     ) -> tuple[Nanos, Nanos] | None:
         """The cost, and what caching saved; None if the model has no price."""
         key = model, mode, band, at // DAY
@@ -80,6 +81,7 @@ class Prices:
 
     def priced(self, call: ModelCall) -> ModelCall:
         """In place. A price that the source states is used for a sum, or for want of any other."""
+        call.usage = named(call.usage)
         found = self.of(call.model, call.mode, call.band, call.at or 0, call.usage)
         call.cost, call.saved = found or (call.stated, 0)
         if call.stated is not None and call.basis is not Basis.ITEMISED:

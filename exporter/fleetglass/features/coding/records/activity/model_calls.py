@@ -1,0 +1,159 @@
+"""Requests to a model, and how the many reports of one become a single record."""
+
+from bisect import bisect_left
+from enum import IntEnum
+from typing import Any, Self
+
+from msgspec.structs import replace
+
+from fleetglass.core.privacy.content import Name
+from fleetglass.core.records.base import Tally, Totals
+from fleetglass.core.records.clock import Millis
+from fleetglass.features.coding.records.activity.base import Activity
+from fleetglass.features.coding.records.settling import merged_deadline
+from fleetglass.features.coding.records.usage import NO_USAGE, LooseUsage, Nanos, named
+
+# Every context size above which some price list charges more.
+CONTEXT_BANDS = (32_000, 100_000, 128_000, 199_999, 200_000, 256_000, 272_000, 512_000, 524_288)
+
+TOKEN_KINDS = ("input", "output", "cache_read", "write_5m", "write_1h", "searches")
+_SPENT_ON = ("project", "model", "repository", "copied")
+USAGE_TOTALS = Totals(
+    "usage_totals",
+    (*_SPENT_ON, "job", "client", "session", "segment", "mode", "band"),
+    ("requests", *TOKEN_KINDS, "cost", "remainder", "unpriced", "saved"),
+    counted=len(_SPENT_ON),
+    also_counted=("job", "copied"),
+)
+
+# An id this long is random or holds a time. A gateway's shorter ones may repeat at any moment.
+UNIQUE_ID_CHARS = 16
+
+# The segment of a model call that was only seen as a copy in another session's transcript.
+COPIED = -1
+# The segment of usage that a runner reported, which no exit of the client accounts for.
+UNTRANSCRIBED = -2
+
+
+def band_of(context: int) -> int:
+    """The largest of the context bands that it exceeds."""
+    index = bisect_left(CONTEXT_BANDS, context)
+    return CONTEXT_BANDS[index - 1] if index else 0
+
+
+class Basis(IntEnum):
+    # One request, from a transcript.
+    ITEMISED = 0
+    # What the client counted beyond its itemised requests.
+    REMAINDER = 1
+    # A whole run's usage, where there is no transcript.
+    REPORTED = 2
+
+
+class ModelCall(Activity, tag="call"):
+    totals = USAGE_TOTALS
+
+    model: Name
+    usage: LooseUsage
+    # How many times the client had exited this session before.
+    segment: int = 0
+    # What raises its price: "fast", "us", both or neither.
+    mode: str = ""
+    response_id: str = ""
+    stop_reason: Name = ""
+    # When the request was sent, if known. `at` is when its answer began.
+    sent: Millis = 0
+    reasoning: int = 0
+    error: Name = ""
+    basis: Basis = Basis.ITEMISED
+    # The price that its source gives.
+    stated: Nanos | None = None
+    # Set on intake. The cost is None while the model has no price.
+    cost: Nanos | None = None
+    saved: Nanos = 0
+    # Where the client's name does not tell.
+    provider: str = ""
+    traced: bool = False
+    repository: Name = ""
+    copied: bool = False
+    # A gateway can give many responses one id. They differ in the identity of their request's id
+    # or, where they have none, in that of their first line.
+    request: int = 0
+    line: int = 0
+    # For a response that the model gave in several steps, the largest context among them.
+    context: int = 0
+
+    @property
+    def origin(self) -> int:
+        return self.request or self.line
+
+    @property
+    def band(self) -> int:
+        """A sum of requests has none."""
+        return 0 if self.basis else band_of(self.context or named(self.usage).context)
+
+    @property
+    def labels(self) -> tuple[Any, ...]:
+        """Those of USAGE_TOTALS."""
+        return (
+            self.project,
+            self.model,
+            self.repository,
+            "true" if self.copied else "",
+            self.job,
+            self.client,
+            self.session,
+            self.segment,
+            self.mode,
+            self.band,
+        )
+
+    def differs_from(self, newer: Self) -> bool:
+        if self.origin == newer.origin or not newer.origin:
+            return False
+        if not self.origin:
+            # It is a parent's note of its subagent's response, or from an earlier release.
+            is_note = self.actor and self.segment == COPIED
+            return not is_note and newer.began_after(self)
+        same_context = named(self.usage).context == named(newer.usage).context
+        if not (self.request or newer.request):
+            if len(self.response_id) < UNIQUE_ID_CHARS or self.actor != newer.actor:
+                return True
+            # A copy may lack a response's first line, and a replay has new times.
+            overlap = not (newer.began_after(self) or self.began_after(newer))
+            return not (overlap or (same_context and self.session == newer.session))
+        # A subagent's transcript can replay a message of its parent's under a new request id.
+        alike = same_context or self.at == newer.at
+        return not (alike and bool(self.actor) != bool(newer.actor))
+
+    def tally(self) -> Tally | None:
+        usage, cost = self.usage, self.cost
+        if not (cost or any(usage)):
+            return None
+        unpriced = named(usage).tokens if cost is None else 0
+        if self.basis is Basis.REMAINDER:
+            return self.labels, (0, *NO_USAGE, cost or 0, cost or 0, unpriced, 0)
+        return self.labels, (1, *usage, cost or 0, 0, unpriced, self.saved)
+
+    def merge(self, newer: Self) -> Self:
+        """A response is written once for each block, and again in each fork. The fullest counts."""
+        if self.basis:
+            return replace(newer, copied=self.copied)
+        if bool(self.actor) != bool(newer.actor):
+            # Subagents' transcripts can replay a message of their parent's.
+            best = newer if self.actor else self
+        elif self.segment == COPIED != newer.segment:
+            best = newer if sum(newer.usage) >= sum(self.usage) else self
+        else:
+            best = self if sum(self.usage) >= sum(newer.usage) else newer
+            if best is newer:
+                best = replace(newer, session=self.session, segment=self.segment, job=self.job)
+                best.project, best.repository = self.project, self.repository
+        return replace(
+            best,
+            at=min(self.at or 0, newer.at or 0),
+            ended=max(self.ended, newer.ended),
+            settles=merged_deadline(self.settles, newer.settles),
+            stop_reason=best.stop_reason or newer.stop_reason,
+            copied=self.copied,
+        )

@@ -1,0 +1,89 @@
+"""Tool calls, as transcripts and hooks report them."""
+
+from typing import Self
+
+from msgspec.structs import replace
+
+from fleetglass.core.privacy.content import Line, Name
+from fleetglass.core.records.base import Tally, Totals
+from fleetglass.core.records.clock import Millis
+from fleetglass.features.coding.records.activity.base import Activity
+from fleetglass.features.coding.records.settling import Ending, final_ending, merged_deadline
+
+TOOL_TOTALS = Totals(
+    "tool_totals",
+    ("project", "tool", "outcome", "repository", "copied"),
+    ("calls", "millis"),
+    counted=5,
+)
+
+
+class ToolCall(Activity, tag="tool"):
+    totals = TOOL_TOTALS
+
+    tool: Name
+    call_id: str
+    detail: Line = ""
+    ending: Ending = Ending.OPEN
+    # From hooks: when permission was asked for, and how long the tool itself ran.
+    asked: Millis = 0
+    took: Millis | None = None
+    # True while only hooks have reported it. A transcript knows its place in the trace better.
+    heard_only: bool = False
+    traced: bool = False
+    repository: Name = ""
+    copied: bool = False
+    # The identity of its line, where its id is too short to be unique.
+    line: int = 0
+    # An earlier release took it for a call, and it is none.
+    withdrawn: bool = False
+
+    @property
+    def origin(self) -> int:
+        return self.line
+
+    def differs_from(self, newer: Self) -> bool:
+        if self.line and newer.line:
+            return self.line != newer.line
+        return bool(newer.line) and not self.heard_only and newer.began_after(self)
+
+    @property
+    def duration(self) -> Millis:
+        """Without the wait for permission."""
+        if self.took is not None:
+            return self.took
+        return max((self.asked or self.ended) - (self.at or 0), 0)
+
+    @property
+    def waited(self) -> Millis:
+        """For permission. No event marks the answer, so it is what the tool did not use."""
+        return max(self.ended - (self.took or 0) - self.asked, 0) if self.asked else 0
+
+    def settled(self) -> Self:
+        return replace(self, settles=0, ending=final_ending(self.ending))
+
+    def tally(self) -> Tally | None:
+        if self.settles or self.withdrawn:
+            return None
+        labels = self.project, self.tool, self.ending, self.repository, "true" * self.copied
+        return labels, (1, self.duration)
+
+    def merge(self, newer: Self) -> Self:
+        def rank(call: ToolCall) -> tuple[bool, bool]:
+            return not call.heard_only, call.ending not in (
+                Ending.OPEN,
+                Ending.LOST,
+                Ending.UNKNOWN,
+            )
+
+        best, other = (newer, self) if rank(newer) > rank(self) else (self, newer)
+        return replace(
+            best,
+            ended=best.ended if best.ending else max(best.ended, other.ended),
+            ending=best.ending or other.ending,
+            settles=best.settles and merged_deadline(self.settles, newer.settles),
+            detail=best.detail or other.detail,
+            asked=best.asked or other.asked,
+            took=other.took if best.took is None else best.took,
+            copied=self.copied,
+        )
