@@ -7,6 +7,7 @@ import msgspec
 
 from fleetglass.core.errors import Conflict
 from fleetglass.core.files.fleet_files import Original
+from fleetglass.core.files.lines import is_denser
 from fleetglass.core.files.nesting import MAX_NESTING, too_deep
 
 # Values stay unparsed until they are asked for, so `1.10` and `1e400` survive.
@@ -46,8 +47,7 @@ def fresh(document: object) -> bytes:
 def rewritten(file: Original, document: object) -> bytes:
     """With the file's own indentation and line ends."""
     before, compact = file.text, msgspec.json.encode(document)
-    few = sum(map(compact.count, b",[{")) <= MAX_INDENTED_VALUES
-    indent = _INDENT.search(before) if few else None
+    indent = None if is_denser(compact, MAX_INDENTED_VALUES) else _INDENT.search(before)
     text = msgspec.json.format(compact, indent=1 if indent else 0).decode()
     if indent:
         text = re.sub(r"(?m)^ +", lambda depth: indent[1] * len(depth[0]), text)

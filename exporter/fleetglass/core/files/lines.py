@@ -48,12 +48,22 @@ def mended(text: bytes) -> bytes:
     # In pieces, because one emoji makes a whole `str` take four bytes for each character.
     pieces = (text[start : start + CHUNK_BYTES] for start in range(0, len(text), CHUNK_BYTES))
     text = b"".join(map(str.encode, codecs.iterdecode(pieces, "utf-8", "replace")))
+    return without_lone_surrogates(text)
+
+
+def without_lone_surrogates(text: bytes) -> bytes:
+    """JSON with `?` for each escape that is half of a character."""
     return _HALF.sub(lambda escape: escape[1] or b"?", text)
 
 
+def is_denser(text: bytes, values: int) -> bool:
+    """Whether JSON may hold more values than that. Commas and brackets in strings count too."""
+    return len(text) > values and sum(map(text.count, b"{[,")) > values
+
+
 def excess(text: bytes) -> str:
-    """Why some JSON is too dense to decode, if it is. Marks within strings count too."""
-    if len(text) > MAX_VALUES and sum(map(text.count, b"{[,")) > MAX_VALUES:
+    """Why some JSON is too dense to decode, if it is."""
+    if is_denser(text, MAX_VALUES):
         return f"more than {MAX_VALUES:,} commas and opening brackets"
     return ""
 
