@@ -50,7 +50,8 @@ def variables(board):
 
 
 def test_uids_stay_what_bookmarks_expect():
-    assert [board["uid"] for board in BOARDS.values()] == [f"fleetglass-{p}" for p in PAGES.split()]
+    uids = {name: board["uid"] for name, board in BOARDS.items()}
+    assert uids == {name: f"fleetglass-{name}" for name in PAGES.split()}
     assert {kind.dashboard for kind in KINDS.values()} <= set(BOARDS)
 
 

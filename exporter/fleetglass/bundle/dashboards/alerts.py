@@ -61,7 +61,6 @@ def _count(severity: Severity) -> Panel:
         "Alerts of this severity that are open at the end of this range.",
         f"sum({_open(severity)})",
         LOOKS[severity],
-        empty=attention.NOT_REPORTING,
     )
 
 

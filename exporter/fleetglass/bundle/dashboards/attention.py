@@ -14,7 +14,7 @@ from fleetglass.bundle.dashboards.queries import (
     or_zero,
     series,
 )
-from fleetglass.bundle.dashboards.tables import MACHINE, Column, actions, promql, table
+from fleetglass.bundle.dashboards.tables import MACHINE, Column, actions, moment, table
 from fleetglass.core.alerts import metrics as alert_metrics
 from fleetglass.core.alerts.catalogue import KINDS
 from fleetglass.core.records.alerts import Severity
@@ -23,7 +23,6 @@ from fleetglass.features.coding.metrics import live as live_metrics
 from fleetglass.features.coding.rules.live import AgentState
 from fleetglass.features.jobs.metrics import runs as run_metrics
 
-NOT_REPORTING = "No exporter"
 OPEN_ALERTS = series(alert_metrics.ALERT_SINCE)
 # Subjects whose alerts have a detail that names them better than their id does.
 NAMED_BY_DETAIL = "agent|log|model|coding_agent|spend"
@@ -50,8 +49,6 @@ def machines_reporting() -> Panel:
         "Machines reporting",
         "Machines whose exporter was running at the end of this range.",
         f"count(group by (instance) ({series(m.BUILD_INFO)}))",
-        looks.COUNT,
-        empty=NOT_REPORTING,
     )
 
 
@@ -61,7 +58,6 @@ def open_alerts() -> Panel:
         "Alerts of every severity that are open at the end of this range.",
         added_up(series(alert_metrics.ALERTS_OPEN)),
         looks.WARNINGS,
-        empty=NOT_REPORTING,
     )
 
 
@@ -72,17 +68,12 @@ def need_you() -> Panel:
         "`fleetglass hooks`.",
         agents_in(AgentState.NEEDS_YOU),
         looks.WAITING,
-        empty=NOT_REPORTING,
     )
 
 
 def working_now() -> Panel:
     return stat(
-        "Working now",
-        "Active coding agents, and jobs in progress.",
-        working(),
-        looks.IN_PROGRESS,
-        empty=NOT_REPORTING,
+        "Working now", "Active coding agents, and jobs in progress.", working(), looks.IN_PROGRESS
     )
 
 
@@ -92,7 +83,6 @@ def exporter_problems() -> Panel:
         "Reasons why the dashboards may be incomplete. Exporter health lists them.",
         counted(trouble()),
         looks.WARNINGS,
-        empty=NOT_REPORTING,
     )
 
 
@@ -111,7 +101,7 @@ def alert_table(title: str, about: str, alerts: str, *counts: Column) -> Panel:
     to_cause = link(
         "Open its dashboard", "${__data.fields.page}", subject, machine=cell("instance")
     )
-    to_alert = action("Manage", "/alerts", f"alert={cell('alert')}", f"id={cell('id')}")
+    to_alert = action("Manage", "/alerts", alert="alert", id="id")
     return table(
         title,
         about,
@@ -120,11 +110,10 @@ def alert_table(title: str, about: str, alerts: str, *counts: Column) -> Panel:
         Column("Alert", "summary", link=to_cause, wrap=True),
         Column("Which", "which", width=250, wrap=True),
         Column("Next step", "next_step", wrap=True),
-        Column("Since", promql(f"1000 * {rows}"), looks.AGO, 140),
+        moment("Since", rows, looks.AGO, 140),
         MACHINE,
         actions(to_alert, on="alert", width=80),
-        sort="Since",
-        descending=True,
+        sort="-Since",
         grouped_by="rank",
         hidden=("rank", "page", "subject", "id"),
         empty="No alert is open, or no exporter was reporting at the end of this range.",

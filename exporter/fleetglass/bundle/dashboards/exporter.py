@@ -3,12 +3,12 @@
 from grafana_foundation_sdk.models.dashboard import Dashboard, Panel
 
 from fleetglass.bundle.dashboards import attention, looks
-from fleetglass.bundle.dashboards.attention import NOT_REPORTING, added_up
+from fleetglass.bundle.dashboards.attention import added_up
 from fleetglass.bundle.dashboards.links import action
-from fleetglass.bundle.dashboards.page import Band, Refresh, Since, band, page
+from fleetglass.bundle.dashboards.page import Refresh, Since, band, page
 from fleetglass.bundle.dashboards.panels import lines, stat
 from fleetglass.bundle.dashboards.queries import STEP, labelled, series
-from fleetglass.bundle.dashboards.tables import MACHINE, Column, actions, promql, table
+from fleetglass.bundle.dashboards.tables import MACHINE, Column, actions, moment, number, table
 from fleetglass.core.signals import exporter_metrics as m
 from fleetglass.core.signals.metric import Metric
 
@@ -20,7 +20,13 @@ def build() -> Dashboard:
     return page(
         "Exporter health",
         "Whether each source is read and each destination takes what is sent.",
-        _headlines(),
+        band(
+            attention.machines_reporting(),
+            attention.exporter_problems(),
+            _sum("Waiting to be sent", m.DELIVERY_BACKLOG),
+            _sum("Left off the timeline", m.SKIPPED),
+            height=3,
+        ),
         band(_problems(), _exporters(), height=6, widths=(14, 10)),
         band(_deliveries(), height=7),
         band(_sources(), _backlog(), height=12, widths=(14, 10)),
@@ -29,17 +35,8 @@ def build() -> Dashboard:
     )
 
 
-def _headlines() -> Band:
-    def gauge(title: str, about: str, metric: Metric, shown: looks.Look) -> Panel:
-        return stat(title, about, added_up(series(metric)), shown, empty=NOT_REPORTING)
-
-    return band(
-        attention.machines_reporting(),
-        attention.exporter_problems(),
-        gauge("Waiting to be sent", m.DELIVERY_BACKLOG.help, m.DELIVERY_BACKLOG, looks.COUNT),
-        gauge("Left off the timeline", m.SKIPPED.help, m.SKIPPED, looks.COUNT),
-        height=3,
-    )
+def _sum(title: str, metric: Metric) -> Panel:
+    return stat(title, metric.help, added_up(series(metric)))
 
 
 def _problems() -> Panel:
@@ -49,8 +46,7 @@ def _problems() -> Panel:
         Column("Problem", "problem", looks.look("string", looks.WATCH)),
         Column("Where", "where"),
         MACHINE,
-        rows=promql(attention.trouble()),
-        sort="Problem",
+        rows=attention.trouble(),
         empty="No exporter reports a problem.",
     )
 
@@ -62,8 +58,7 @@ def _exporters() -> Panel:
         Column("Machine", "instance"),
         Column("Version", "version"),
         actions(action("Sidecar", "/"), on="act"),
-        rows=promql(labelled(series(m.BUILD_INFO), "act", "-")),
-        sort="Machine",
+        rows=labelled(series(m.BUILD_INFO), "act", "-"),
         empty=SILENT,
     )
 
@@ -98,7 +93,6 @@ def _sources() -> Panel:
         _column("Last read", m.SOURCE_READ, "source", looks.AGO),
         _column("Flaws", m.SOURCE_FLAWS, "source", looks.WARNINGS),
         MACHINE,
-        sort="Source",
         grouped_by="Status",
         empty=SILENT,
     )
@@ -116,6 +110,5 @@ def _backlog() -> Panel:
 
 
 def _column(title: str, metric: Metric, each: str, shown: looks.Look) -> Column:
-    milliseconds = "1000 * " if shown is looks.AGO else ""
-    query = promql(f"{milliseconds}max by (instance, {each}) ({series(metric)})")
-    return Column(title, query, shown)
+    column = moment if shown is looks.AGO else number
+    return column(title, f"max by (instance, {each}) ({series(metric)})", shown)

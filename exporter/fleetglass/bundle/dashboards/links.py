@@ -4,6 +4,7 @@ from grafana_foundation_sdk.models.dashboard import DashboardLink, DashboardLink
 
 SAME_RANGE = "${__url_time_range}"
 TAG = "fleetglass"
+UID_PREFIX = "fleetglass-"
 # Stands for the sidecar's address until a page is fitted to its options.
 SIDECAR = "sidecar:"
 # The pages with a button of their own. A menu holds them all.
@@ -12,7 +13,7 @@ MAIN_PAGES = ("Overview", "Live floor", "Agents", "Health", "Cost", "Board", "Lo
 
 def uid(page: str) -> str:
     """The uid of the page with this title, from its first word."""
-    return f"fleetglass-{page.split()[0].lower()}"
+    return UID_PREFIX + page.split()[0].lower()
 
 
 def link(title: str, page: str, *parameters: str, machine: str = "") -> DashboardLink:
@@ -21,9 +22,15 @@ def link(title: str, page: str, *parameters: str, machine: str = "") -> Dashboar
     return _link(title, f"/d/{uid(page)}?{'&'.join((machines, *parameters))}")
 
 
-def action(title: str, path: str, *parameters: str, machine: str = "instance") -> DashboardLink:
-    """A link from a row to a sidecar page. `machine` is the column that holds the row's machine."""
-    query = "&".join((*parameters, f"machine={cell(machine)}"))
+def only_this(label: str, page: str, value: str = "") -> DashboardLink:
+    """A link that sets the page's variable `label` to `value`, by default that of the row."""
+    return link(f"Show only this {label}", page, f"var-{label}={value or cell(label)}", SAME_RANGE)
+
+
+def action(title: str, path: str, /, **columns: str) -> DashboardLink:
+    """A link from a row to a sidecar page. `columns` says which column fills each parameter."""
+    columns["machine"] = "instance"
+    query = "&".join(f"{parameter}={cell(column)}" for parameter, column in columns.items())
     made = _link(title, f"{SIDECAR}{path}?{query}")
     made.target_blank = True
     return made
@@ -40,19 +47,6 @@ def navigation() -> list[DashboardLink]:
 def cell(column: str) -> str:
     """The value of a column in the row that was clicked, safe in a URL."""
     return f"${{__data.fields.{column}:percentencode}}"
-
-
-def to_agent(*parameters: str) -> DashboardLink:
-    return link("Open this agent", "Agent", f"var-agent={cell('agent')}", *parameters)
-
-
-def to_rows_agent() -> DashboardLink:
-    """For a row that is one machine's."""
-    return link("Open this agent", "Agent", f"var-agent={cell('agent')}", machine=cell("instance"))
-
-
-def to_session(column: str = "session") -> DashboardLink:
-    return link("Open this session", "Session", f"var-session={cell(column)}")
 
 
 def _link(title: str, url: str | None) -> DashboardLink:

@@ -4,16 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from grafana_foundation_sdk.models import prometheus
-from grafana_foundation_sdk.models.dashboard import (
-    DashboardLink,
-    DataTransformerConfig,
-    DynamicConfigValue,
-    Panel,
-)
+from grafana_foundation_sdk.models.dashboard import DashboardLink, DynamicConfigValue, Panel
 
 from fleetglass.bundle.dashboards.looks import MOMENT, SECONDS, Look, look
-from fleetglass.bundle.dashboards.queries import defaulted, series
-from fleetglass.bundle.dashboards.tables import Column, actions, logql, promql, table
+from fleetglass.bundle.dashboards.queries import defaulted, label_format, series
+from fleetglass.bundle.dashboards.tables import Column, actions, logql, number, promql, table
 from fleetglass.core.signals.metric import Metric
 
 # Each row is a series to Loki, which by default returns no more than 500.
@@ -26,17 +21,11 @@ def listing(
     *columns: Column,
     of: str,
     key: str,
-    sort: str,
-    descending: bool = False,
-    then: Sequence[str] = (),
-    then_descending: bool = True,
+    sort: str = "",
     hidden: Sequence[str] = (),
     empty: str,
 ) -> Panel:
-    """A row for each series `of` an expression. Other columns join it on machine and `key`.
-
-    Rows that `sort` leaves equal are in the order of the columns `then`.
-    """
+    """A row for each series `of` an expression. Other columns join it on machine and `key`."""
     keys = _with_machine(key)
     labels = [*(column.source for column in columns if isinstance(column.source, str)), *hidden]
     rows = of
@@ -50,36 +39,25 @@ def listing(
         return replace(column, source=promql(value))
 
     grouping = ", ".join(dict.fromkeys([*keys.split(", "), *labels]))
+    rows = f"group by ({grouping}) ({rows})"
     made = table(
-        title,
-        about,
-        *map(joined, columns),
-        rows=promql(f"group by ({grouping}) ({rows})"),
-        sort=sort,
-        descending=descending,
-        hidden=hidden,
-        empty=empty,
+        title, about, *map(joined, columns), rows=rows, sort=sort, hidden=hidden, empty=empty
     )
     assert made.field_config
-    assert made.transformations
     # Grafana sets numbers to the right, even those that are shown as words.
     for column, override in zip(columns, made.field_config.overrides, strict=False):
         if column.shown.unit == "none":
             override.properties.append(DynamicConfigValue("custom.align", "left"))
-    # Sorting is stable, so the least important column goes first.
-    for field in reversed(then):
-        order = {"sort": [{"field": field, "desc": then_descending}]}
-        made.transformations.insert(-1, DataTransformerConfig("sortBy", options=order))
     return made
 
 
-def act(*links: DashboardLink) -> Column:
-    return actions(*links, on="act", width=90)
+def act(link: DashboardLink) -> Column:
+    return actions(link, on="act", width=90)
 
 
 def age(title: str, timestamp: str, shown: Look = SECONDS, width: int | None = 100) -> Column:
     """The time since a moment. A moment of zero is one that is not known."""
-    return Column(title, promql(f"clamp_min(time() - ({timestamp} > 0), 0)"), shown, width)
+    return number(title, f"clamp_min(time() - ({timestamp} > 0), 0)", shown, width)
 
 
 def ranked(
@@ -93,10 +71,10 @@ def ranked(
     found = {word: matchers.get(word, f'{label}="{word}"') for word in colours}
     ranks = [f"0 * {series(metric, found[word])} + {rank}" for rank, (word, _) in reversed(said)]
     words = {str(rank): pair for rank, pair in said}
-    return Column(title, promql(" or ".join(ranks)), look("none", words=words), 90)
+    return number(title, " or ".join(ranks), look("none", words=words), 90)
 
 
-def also(rows: str, other: str, label: str, *, on: str = "") -> str:
+def with_label(rows: str, other: str, label: str, *, on: str = "") -> str:
     """The same rows, with a label of another metric where that has one."""
     keys = _with_machine(on)
     known = f"topk by ({keys}) (1, group by ({keys}, {label}) ({other}))"
@@ -108,9 +86,8 @@ def newest(title: str, entries: str, link: DashboardLink, /, **labels: str) -> C
 
     An entry that was sent twice is one row, so the labels must tell different entries apart.
     """
-    templates: Mapping[str, str] = {**labels, "at": "__timestamp__ | unixEpochMillis"}
-    formats = ", ".join(f"{name}=`{{{{ {template} }}}}`" for name, template in templates.items())
-    times = f"last_over_time({entries} | label_format {formats} | unwrap at [$__range])"
+    formats = label_format({**labels, "at": "__timestamp__ | unixEpochMillis"})
+    times = f"last_over_time({entries} | {formats} | unwrap at [$__range])"
     query = f"topk({LISTED_ENTRIES}, {times} by (trace_id, {', '.join(labels)}))"
     return Column(title, logql(query), MOMENT, 140, link)
 

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from grafana_foundation_sdk.models import dashboard as model
 
 from fleetglass.core.records.alerts import Severity
-from fleetglass.features.jobs.records.runs import Outcome
 
 GOOD = "green"
 WATCH = "yellow"
@@ -18,13 +17,6 @@ PLAIN = "text"
 # For measurements that are neither good nor bad.
 TYPICAL = "super-light-purple"
 EXTREME = "purple"
-
-OUTCOME_COLOURS: Mapping[str, str] = {
-    Outcome.FAILED: BAD,
-    Outcome.UNKNOWN: WATCH,
-    Outcome.SKIPPED: IDLE,
-    Outcome.SUCCESS: GOOD,
-}
 
 SEVERITY_COLOURS: Mapping[str, str] = {
     Severity.CRITICAL: BAD,
@@ -73,11 +65,21 @@ def named(colours: Mapping[str, str]) -> Look:
     return look("string", words={name: (name, tint) for name, tint in colours.items()})
 
 
+def count_in(colour: str) -> Look:
+    """A count, which has this colour unless it is zero."""
+    return look("locale", decimals=0, steps={1: colour})
+
+
+def usage(warning: float) -> Look:
+    """The share of a limit that has been used."""
+    return look("percentunit", GOOD, decimals=0, steps={warning: WATCH, 1: BAD})
+
+
 TEXT = look("string")
 COUNT = look("locale", decimals=0)
 FAILURES = look("locale", GOOD, decimals=0, steps={1: BAD})
 WARNINGS = look("locale", GOOD, decimals=0, steps={1: WATCH})
-IN_PROGRESS = look("locale", decimals=0, steps={1: ACTIVE})
+IN_PROGRESS = count_in(ACTIVE)
 WAITING = look("locale", GOOD, decimals=0, steps={1: NEEDS_YOU})
 DOLLARS = look("currency:financial:$", decimals=2)
 SPEND_BAR = look("currency:financial:$", EXTREME, decimals=2)
@@ -94,5 +96,4 @@ RATE = look("percentunit", BAD, decimals=1, steps={DEGRADED / 100: WATCH, HEALTH
 TREND = look(
     "none", words={"1": ("↑ better", GOOD), "0": ("steady", PLAIN), "-1": ("↓ worse", BAD)}
 )
-OUTCOME = named(OUTCOME_COLOURS)
 SEVERITY = named(SEVERITY_COLOURS)

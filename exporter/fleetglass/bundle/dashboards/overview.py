@@ -4,12 +4,13 @@ from grafana_foundation_sdk.models.dashboard import Dashboard, Panel
 
 from fleetglass.bundle.dashboards import attention, looks
 from fleetglass.bundle.dashboards.attention import OPEN_ALERTS
-from fleetglass.bundle.dashboards.links import SAME_RANGE, action, cell, link, to_session
+from fleetglass.bundle.dashboards.links import SAME_RANGE, action, link
+from fleetglass.bundle.dashboards.listings import LISTED_ENTRIES
 from fleetglass.bundle.dashboards.page import Band, Refresh, Since, band, page
 from fleetglass.bundle.dashboards.panels import leading_to
 from fleetglass.bundle.dashboards.queries import defaulted, looked_up, series
-from fleetglass.bundle.dashboards.tables import Column, actions, promql, table
-from fleetglass.features.coding.dashboards import spend
+from fleetglass.bundle.dashboards.tables import Column, actions, number, table
+from fleetglass.features.coding.dashboards import floor, spend
 from fleetglass.features.coding.metrics import live as m
 from fleetglass.features.coding.rules.live import AgentState
 from fleetglass.features.jobs.dashboards import history
@@ -56,7 +57,7 @@ def _alerts() -> Panel:
         "The newest open alert of each kind, and how many of that kind are open. Click one for "
         "the dashboard that shows its cause. Alerts lists them all.",
         f"topk by ({kind}) (1, {OPEN_ALERTS})",
-        Column("Open", promql(f"count by ({kind}) ({OPEN_ALERTS})"), looks.COUNT, 65),
+        number("Open", f"count by ({kind}) ({OPEN_ALERTS})", looks.COUNT, 65),
     )
 
 
@@ -70,13 +71,12 @@ def _coding_agents() -> Panel:
         "Coding agents",
         "Leads and subagents that are present. Those that need you come first.",
         Column("State", "state", looks.look("string", words=STATES), 95),
-        Column("Project", "project", width=110, link=to_session()),
+        Column("Project", "project", width=110, link=floor.TO_SESSION),
         Column("Agent", "type", width=120),
         Column("Doing", "doing", wrap=True),
-        Column("For", promql(f"time() - {rows}"), looks.SECONDS, 85),
-        actions(action("Manage", "/session", f"id={cell('id')}"), width=80),
-        sort="For",
-        descending=True,
+        number("For", f"time() - {rows}", looks.SECONDS, 85),
+        actions(action("Manage", "/session", id="id"), width=80),
+        sort="-For",
         grouped_by="rank",
         hidden=("rank", "session", "id"),
         empty="No coding agent is present. To see them as they work, run fleetglass hooks install.",
@@ -86,7 +86,7 @@ def _coding_agents() -> Panel:
 def _failures() -> Panel:
     return history.run_list(
         "Latest failures",
-        f"The newest {history.LISTED_RUNS} runs that failed in this range. Click a time or a "
+        f"The newest {LISTED_ENTRIES} runs that failed in this range. Click a time or a "
         "job for the diagnosis, log and trace.",
         history.FAILED_ENTRY,
         without=("Outcome", "Agent"),

@@ -9,18 +9,10 @@ from grafana_foundation_sdk.cog.builder import Builder
 from grafana_foundation_sdk.models import dashboard as model
 
 from fleetglass.bundle.dashboards.links import TAG, navigation, uid
-from fleetglass.bundle.dashboards.queries import (
-    MISSED_FOR,
-    PROMETHEUS,
-    RANGE,
-    THESE_MACHINES,
-    selector,
-)
+from fleetglass.bundle.dashboards.queries import MISSED_FOR, PROMETHEUS, RANGE, selector, series
 from fleetglass.core.signals import exporter_metrics
 from fleetglass.core.signals.metric import Kind, Metric
-from fleetglass.features.coding.metrics import cost as cost_metrics
-from fleetglass.features.coding.metrics import live as live_metrics
-from fleetglass.features.jobs.metrics import runs as m
+from fleetglass.features import modules
 
 COLUMNS = 24
 REFRESH_CHOICES = ["1s", "5s", "10s", "30s", "1m", "5m"]
@@ -101,22 +93,28 @@ def page(
     return built
 
 
-def agent_choice() -> dashboard.QueryVariable:
-    return one_of("agent", m.AGENT_INFO, m.RUNS_AMOUNT)
+def contributed(name: str) -> list[model.Panel]:
+    """The panels that other features add to a page, each by defining a function of this name."""
+    return [getattr(module, name)() for module in modules("dashboards") if hasattr(module, name)]
 
 
-def project_choice() -> dashboard.QueryVariable:
-    return any_of("project", live_metrics.LIVE_AGENTS, cost_metrics.REQUESTS_AMOUNT)
+def one_of(name: str, *metrics: Metric) -> dashboard.QueryVariable:
+    """A choice of one value of the label `name`. Match it with `=`."""
+    # Months of a team's state are slow to read, so the past is asked of amounts if there are any.
+    past = [metric for metric in metrics if metric.kind is Kind.AMOUNT] or metrics
+    # Not `label_values`: Prometheus's label index misses history that was imported only lately.
+    found = " or ".join(
+        f"group by ({name}) (last_over_time({series(metric)}{RANGE}))"
+        if metric in past
+        else f"group by ({name}) ({series(metric)})"
+        for metric in metrics
+    )
+    return _choice(name, name, found)
 
 
-def one_of(name: str, *metrics: Metric, label: str = "") -> dashboard.QueryVariable:
-    """A choice of one value of a label, by default the one called `name`. Match it with `=`."""
-    return _label_values(name, label or name, metrics, THESE_MACHINES)
-
-
-def any_of(name: str, *metrics: Metric, label: str = "") -> dashboard.QueryVariable:
+def any_of(name: str, *metrics: Metric) -> dashboard.QueryVariable:
     """A choice of several values, at first all, which includes none. Match it with `=~`."""
-    return _several(one_of(name, *metrics, label=label), ".*")
+    return _several(one_of(name, *metrics), ".*")
 
 
 def switch(name: str, choices: Mapping[str, str]) -> dashboard.CustomVariable:
@@ -145,21 +143,6 @@ def _machines() -> dashboard.QueryVariable:
 def _several(choice: dashboard.QueryVariable, everything: str) -> dashboard.QueryVariable:
     chosen = model.VariableOption(True, "All", "$__all")
     return choice.multi(True).include_all(True).all_value(everything).current(chosen)
-
-
-def _label_values(
-    name: str, label: str, metrics: Sequence[Metric], *matchers: str
-) -> dashboard.QueryVariable:
-    # Months of a team's state are slow to read, so the past is asked of amounts if there are any.
-    past = [metric for metric in metrics if metric.kind is Kind.AMOUNT] or metrics
-    # Not `label_values`: Prometheus's label index misses history that was imported only lately.
-    found = " or ".join(
-        f"group by ({label}) (last_over_time({metric.name}{selector(*matchers)}{RANGE}))"
-        if metric in past
-        else f"group by ({label}) ({metric.name}{selector(*matchers)})"
-        for metric in metrics
-    )
-    return _choice(name, label, found)
 
 
 def _choice(name: str, label: str, found: str) -> dashboard.QueryVariable:

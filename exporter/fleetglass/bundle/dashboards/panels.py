@@ -13,7 +13,8 @@ from grafana_foundation_sdk.models import loki, prometheus, tempo
 from grafana_foundation_sdk.models.dashboard import Panel
 
 from fleetglass.bundle.dashboards.looks import COUNT, EXTREME, Look
-from fleetglass.bundle.dashboards.queries import LOKI, PROMETHEUS
+from fleetglass.bundle.dashboards.queries import LOKI, PROMETHEUS, STEP, part_of
+from fleetglass.core.signals.metric import Metric
 
 Target = prometheus.Dataquery | loki.Dataquery | tempo.Dataquery
 
@@ -22,6 +23,7 @@ STEPS = 48
 SHORTEST_STEP = "1m"
 # One size in every tile; left alone, Grafana fits each value to its own width.
 VALUE_PIXELS = 26
+NOT_REPORTING = "No exporter"
 
 
 def panel(kind: Builder[Panel], title: str, about: str, empty: str, *targets: Target) -> Panel:
@@ -45,16 +47,23 @@ def instant(expression: str) -> prometheus.Dataquery:
     )
 
 
-def stat(title: str, about: str, expression: str, shown: Look, *, empty: str) -> Panel:
+def stat(
+    title: str, about: str, expression: str, shown: Look = COUNT, *, empty: str = NOT_REPORTING
+) -> Panel:
     """One number, as of the range's end."""
+    return panel(tiles(shown, VALUE_PIXELS), title, about, empty, instant(expression))
+
+
+def tiles(shown: Look, value_pixels: int) -> stat_panel.Panel:
+    """The kind of panel that shows each series as one value."""
     kind = (
         stat_panel.Panel()
         .graph_mode(style.BigValueGraphMode.NONE)
-        .text(common.VizTextDisplayOptions().value_size(VALUE_PIXELS))
+        .text(common.VizTextDisplayOptions().value_size(value_pixels))
         .reduce_options(common.ReduceDataOptions().calcs(["lastNotNull"]))
     )
     kind.build().field_config = model.FieldConfigSource(copy(shown))
-    return panel(kind, title, about, empty, instant(expression))
+    return kind
 
 
 def leading_to(link: model.DashboardLink, tile: Panel) -> Panel:
@@ -93,6 +102,16 @@ def bars(
         .decimals(shown.decimals or 0)
     )
     return _chart(kind, title, about, empty, parts, step)
+
+
+def by_outcome(
+    amount: Metric, colours: Mapping[str, str], *matchers: str
+) -> dict[str, tuple[str, str]]:
+    """The parts of `bars` for an amount that has the label `outcome`."""
+    return {
+        outcome: (part_of(amount, f'outcome="{outcome}"', *matchers, over=STEP), colour)
+        for outcome, colour in colours.items()
+    }
 
 
 def running_total(title: str, about: str, expression: str, shown: Look, *, empty: str) -> Panel:

@@ -49,6 +49,12 @@ def total(amount: Metric, *matchers: str, by: str = "", over: str = RANGE) -> st
     return f"sum{_grouping(by)}(sum_over_time({series(amount, *matchers)}{over}))"
 
 
+def part_of(amount: Metric, part: str, *matchers: str, by: str = "", over: str = RANGE) -> str:
+    """The total of the series that `part` matches, or zero where there are only others."""
+    some = total(amount, *matchers, part, by=by, over=over)
+    return or_zero(some, given=total(amount, *matchers, by=by, over=over))
+
+
 def percentile(rank: int, amount: Metric, *matchers: str, by: str = "", over: str = RANGE) -> str:
     """Percentiles cannot be merged, so that of several machines is the highest of theirs."""
     window = f"{series(amount, *matchers)}{over}"
@@ -101,6 +107,12 @@ def entries(records: str, *filters: str) -> str:
     # The bundled Loki has a stream for each kind. The empty choice matches streams that mix them.
     streams = f'{{{_OURS}, fleetglass_record=~"{records}|"}}'
     return " | ".join((streams, f'fleetglass_record=~"{records}"', *filters))
+
+
+def label_format(templates: Mapping[str, str]) -> str:
+    """The LogQL stage that makes each label from a Go template."""
+    formats = (f"{name}=`{{{{ {template} }}}}`" for name, template in templates.items())
+    return f"label_format {', '.join(formats)}"
 
 
 def _grouping(labels: str) -> str:

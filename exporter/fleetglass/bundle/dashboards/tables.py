@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from grafana_foundation_sdk.builders import table as table_panel
 from grafana_foundation_sdk.models import dashboard as model
 from grafana_foundation_sdk.models import loki, prometheus
 from grafana_foundation_sdk.models.common import TableCellHeight
 
-from fleetglass.bundle.dashboards.looks import MOMENT, TEXT, Look
+from fleetglass.bundle.dashboards.looks import AGO, COUNT, MOMENT, TEXT, Look
 from fleetglass.bundle.dashboards.panels import Target, instant, panel, ref_id
 from fleetglass.bundle.dashboards.queries import LOKI
 
@@ -33,8 +34,8 @@ class Column:
     # Drawn as a bar, which the largest value fills unless `full` says what does.
     bar: bool = False
     full: float | None = None
-    # Links shown by their titles, in place of the value.
-    actions: Sequence[model.DashboardLink] = ()
+    # A link that is shown by its title, in place of the value.
+    action: model.DashboardLink | None = None
     # Long text takes more lines instead of being cut.
     wrap: bool = False
 
@@ -42,9 +43,21 @@ class Column:
 MACHINE = Column("Machine", "instance", width=110)
 
 
-def actions(*links: model.DashboardLink, on: str = "instance", width: int = 110) -> Column:
-    """Links to the sidecar, hidden where there is none. `on` is a label no other column shows."""
-    return Column("Act", on, width=width, actions=links)
+def number(
+    title: str, expression: str, shown: Look = COUNT, width: int | None = None, **options: Any
+) -> Column:
+    """The values of a PromQL expression. `options` are those of a `Column`."""
+    return Column(title, promql(expression), shown, width, **options)
+
+
+def moment(title: str, timestamp: str, shown: Look = AGO, width: int | None = None) -> Column:
+    """Metrics give times in seconds, and Grafana takes milliseconds."""
+    return number(title, f"1000 * {timestamp}", shown, width)
+
+
+def actions(link: model.DashboardLink, on: str = "instance", width: int = 110) -> Column:
+    """A link to the sidecar, hidden where there is none. `on` is a label no other column shows."""
+    return Column("Act", on, width=width, action=link)
 
 
 def promql(expression: str) -> Target:
@@ -61,19 +74,19 @@ def table(
     title: str,
     about: str,
     *columns: Column,
-    sort: str,
-    descending: bool = False,
+    sort: str = "",
     grouped_by: str = "",
     hidden: Sequence[str] = (),
-    rows: Target | None = None,
+    rows: str = "",
     empty: str,
 ) -> model.Panel:
-    """`hidden` labels are kept for links. `rows` is a query that supplies only labels.
+    """`hidden` labels are kept for links. `rows` is PromQL that supplies only labels.
 
-    Rows are in the order of `sort`, within that of the column or hidden label `grouped_by`.
+    `sort` lists titles, as in "-State, Age", where a minus reverses the order. By default it is the
+    first column. The column or hidden label `grouped_by` takes precedence over it.
     """
     targets = [column.source for column in columns if not isinstance(column.source, str)]
-    targets += [rows] if rows else []
+    targets += [promql(rows)] if rows else []
     fields = [_field(column.source, targets) for column in columns]
     kind = table_panel.Panel().min_width(NARROWEST_PIXELS)
     if sum(column.wrap for column in columns) > 1:
@@ -95,7 +108,9 @@ def table(
         indexByName={field: index for index, field in enumerate([*fields, *hidden])},
         renameByName={field: column.title for field, column in zip(fields, columns, strict=True)},
     )
-    transform("sortBy", sort=[{"field": sort, "desc": descending}])
+    # Sorting is stable, so the least important column goes first.
+    for name in reversed((sort or columns[0].title).split(", ")):
+        transform("sortBy", sort=[{"field": name.removeprefix("-"), "desc": name.startswith("-")}])
     if grouped_by:
         transform("sortBy", sort=[{"field": grouped_by}])
 
@@ -116,17 +131,17 @@ def _field(source: str | Target, targets: list[Target]) -> str:
 
 
 def _properties(column: Column) -> list[model.DynamicConfigValue]:
-    shown = column.shown
+    shown, link = column.shown, column.action or column.link
     cell = BAR_CELL if column.bar else TEXT_CELL
     properties = {
         **shown.to_json(),
         # Otherwise an empty cell would repeat the whole table's `empty` sentence.
         "noValue": "-",
-        "links": list(column.actions) or (column.link and [column.link]),
+        "links": link and [link],
         "custom.wrapText": column.wrap or None,
         "custom.width": column.width,
         "custom.align": "left" if shown is MOMENT else None,
-        "custom.cellOptions": ACTIONS_CELL if column.actions else cell,
+        "custom.cellOptions": ACTIONS_CELL if column.action else cell,
         "min": 0 if column.bar else None,
         "max": column.full,
         # Otherwise the largest value of any column would fill the bar.

@@ -8,7 +8,7 @@ from fleetglass.bundle.dashboards.links import SAME_RANGE, cell, link
 from fleetglass.bundle.dashboards.page import Since, band, page
 from fleetglass.bundle.dashboards.panels import bars, stat
 from fleetglass.bundle.dashboards.queries import STEP, or_zero, series, total
-from fleetglass.bundle.dashboards.tables import Column, promql, table
+from fleetglass.bundle.dashboards.tables import Column, number, table
 from fleetglass.core.alerts import metrics as alert_metrics
 from fleetglass.core.signals import exporter_metrics
 from fleetglass.features.coding.dashboards import spend
@@ -55,36 +55,25 @@ def _failed_runs() -> Panel:
 
 
 def _now() -> Panel:
-    def gauge(title: str, expression: str, shown: looks.Look) -> Column:
-        return Column(title, promql(expression), shown)
-
     reporting = f"group by ({BY}) ({series(exporter_metrics.BUILD_INFO)})"
     return table(
         "Machines now",
         "Each machine that reported within the last day, most alerts first.",
         _machine("Overview"),
-        gauge("Exporter", f"{reporting} or 0 * group by ({BY}) ({REPORTED_LATELY})", STATUS),
-        gauge("Open alerts", added_up(series(alert_metrics.ALERTS_OPEN), BY), looks.WARNINGS),
-        gauge("Need you", attention.agents_in(AgentState.NEEDS_YOU, BY), looks.WAITING),
-        gauge("Working", attention.working(BY), looks.IN_PROGRESS),
-        gauge("Agents", added_up(series(m.AGENT_INFO), BY), looks.COUNT),
-        gauge("Worst score", f"min by ({BY}) ({series(m.AGENT_SCORE)})", looks.SCORE),
-        sort="Open alerts",
-        descending=True,
+        number("Exporter", f"{reporting} or 0 * group by ({BY}) ({REPORTED_LATELY})", STATUS),
+        number("Open alerts", added_up(series(alert_metrics.ALERTS_OPEN), BY), looks.WARNINGS),
+        number("Need you", attention.agents_in(AgentState.NEEDS_YOU, BY), looks.WAITING),
+        number("Working", attention.working(BY), looks.IN_PROGRESS),
+        number("Agents", added_up(series(m.AGENT_INFO), BY)),
+        number("Worst score", f"min by ({BY}) ({series(m.AGENT_SCORE)})", looks.SCORE),
+        sort="-Open alerts",
         empty="No exporter reported within a day of the end of this range.",
     )
 
 
 def _spend() -> Panel:
-    return table(
-        "Spend by machine",
-        f"Spend in this range. {spend.ESTIMATE}",
-        _machine("Cost", SAME_RANGE),
-        Column("Spend", promql(total(cost_metrics.COST_AMOUNT, by=BY)), looks.SPEND_BAR, bar=True),
-        sort="Spend",
-        descending=True,
-        empty=spend.NO_SPEND,
-    )
+    machine, dollars = _machine("Cost", SAME_RANGE), total(cost_metrics.COST_AMOUNT, by=BY)
+    return spend.ranking("Spend by machine", machine, dollars)
 
 
 def _runs() -> Panel:
@@ -96,10 +85,9 @@ def _runs() -> Panel:
         "Runs by machine",
         "Runs that started in this range, most failures first.",
         _machine("Health", SAME_RANGE),
-        Column("Failed", promql(runs(Outcome.FAILED)), looks.FAILURES, bar=True),
-        Column("Succeeded", promql(runs(Outcome.SUCCESS)), looks.COUNT, 100),
-        sort="Failed",
-        descending=True,
+        number("Failed", runs(Outcome.FAILED), looks.FAILURES, bar=True),
+        number("Succeeded", runs(Outcome.SUCCESS), looks.COUNT, 100),
+        sort="-Failed",
         empty=history.NO_RUNS,
     )
 

@@ -1,29 +1,21 @@
 """Cost: where does the money go, and what will the month come to?"""
 
-from grafana_foundation_sdk.models.dashboard import Dashboard, Panel
+from grafana_foundation_sdk.models.dashboard import Dashboard, DashboardLink, Panel
 
 from fleetglass.bundle.dashboards import looks
-from fleetglass.bundle.dashboards.links import SAME_RANGE, cell, link
-from fleetglass.bundle.dashboards.page import Band, Since, band, page, project_choice
+from fleetglass.bundle.dashboards.links import only_this
+from fleetglass.bundle.dashboards.page import Band, Since, band, contributed, page
 from fleetglass.bundle.dashboards.panels import running_total, starting, stat
-from fleetglass.bundle.dashboards.queries import (
-    STEP,
-    THESE_PROJECTS,
-    total,
-    zero_if_reporting,
-)
-from fleetglass.bundle.dashboards.tables import Column, promql, table
+from fleetglass.bundle.dashboards.queries import STEP, THESE_PROJECTS, total, zero_if_reporting
+from fleetglass.bundle.dashboards.tables import Column, number, table
 from fleetglass.core.signals.metric import Metric
-from fleetglass.features.coding.dashboards import spend
-from fleetglass.features.coding.dashboards.spend import ESTIMATE, NO_SPEND
+from fleetglass.features.coding.dashboards import floor, spend
+from fleetglass.features.coding.dashboards.spend import ALL_PROJECTS, ESTIMATE, NO_SPEND
 from fleetglass.features.coding.metrics import cost as m
-from fleetglass.features.jobs.metrics import runs as run_metrics
-from fleetglass.features.jobs.records.runs import Outcome
 
 MONTH = "now/M"
 DAY_SECONDS = 86_400
 NO_REQUESTS = "No requests"
-ALL_PROJECTS = "It covers all projects, whichever are chosen."
 
 
 def build() -> Dashboard:
@@ -44,11 +36,11 @@ def build() -> Dashboard:
             height=9,
             widths=(14, 10),
         ),
-        band(_by("project"), _by("model"), height=9),
+        band(_by("project", only_this("project", "Cost")), _by("model"), height=9),
         _cache_and_gaps(),
-        band(_by_job(), _unpriced(), height=7, widths=(16, 8)),
+        band(*contributed("on_cost_page"), _unpriced(), height=7, widths=(16, 8)),
         since=Since.MONTH,
-        variables=[project_choice()],
+        variables=[floor.project_choice()],
     )
 
 
@@ -109,33 +101,9 @@ def _cache_and_gaps() -> Band:
     )
 
 
-def _by(label: str) -> Panel:
-    narrowed = link("Show only this project", "Cost", f"var-project={cell('project')}", SAME_RANGE)
-    return table(
-        f"By {label}",
-        f"Spend in this range. {ESTIMATE}",
-        Column(label.capitalize(), label, width=240, link=narrowed if label == "project" else None),
-        Column("Spend", promql(_total(m.COST_AMOUNT, label)), looks.SPEND_BAR, bar=True),
-        sort="Spend",
-        descending=True,
-        empty=NO_SPEND,
-    )
-
-
-def _by_job() -> Panel:
-    dollars = total(m.JOB_COST_AMOUNT, by="job_id")
-    successes = total(run_metrics.RUNS_AMOUNT, f'outcome="{Outcome.SUCCESS}"', by="job_id")
-    return table(
-        "By job",
-        "Spend under each job. Per success divides all of it, failed runs' too, by the runs that "
-        f"succeeded. {ALL_PROJECTS} {ESTIMATE}",
-        Column("Job", "job_id", width=240),
-        Column("Spend", promql(dollars), looks.SPEND_BAR, bar=True),
-        Column("Per success", promql(f"{dollars} / ({successes} > 0)"), looks.DOLLARS, 120),
-        sort="Spend",
-        descending=True,
-        empty="No job used a coding client in this range. Interactive sessions have no job.",
-    )
+def _by(label: str, link: DashboardLink | None = None) -> Panel:
+    names = Column(label.capitalize(), label, width=240, link=link)
+    return spend.ranking(f"By {label}", names, _total(m.COST_AMOUNT, label))
 
 
 def _unpriced() -> Panel:
@@ -144,11 +112,8 @@ def _unpriced() -> Panel:
         "Set a price under `prices` in config.yaml and restart; past usage is then booked. "
         + ALL_PROJECTS,
         Column("Model", "model"),
-        Column(
-            "Tokens", promql(f"{total(m.UNPRICED_AMOUNT, by='model')} > 0"), looks.WARNINGS, 120
-        ),
-        sort="Tokens",
-        descending=True,
+        number("Tokens", f"{total(m.UNPRICED_AMOUNT, by='model')} > 0", looks.WARNINGS, 120),
+        sort="-Tokens",
         empty="Every model used in this range has a price.",
     )
 

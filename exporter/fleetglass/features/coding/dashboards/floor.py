@@ -1,13 +1,15 @@
 """Panels about the leads and subagents that matchers select: their rows, graph and timeline."""
 
 from grafana_foundation_sdk.builders import common, nodegraph, statetimeline
+from grafana_foundation_sdk.builders.dashboard import QueryVariable
 from grafana_foundation_sdk.models import common as style
 from grafana_foundation_sdk.models import dashboard as model
 from grafana_foundation_sdk.models import prometheus
 
 from fleetglass.bundle.dashboards import looks
-from fleetglass.bundle.dashboards.links import action, cell, link, to_session
+from fleetglass.bundle.dashboards.links import action, cell, link
 from fleetglass.bundle.dashboards.listings import act, age, listing
+from fleetglass.bundle.dashboards.page import any_of
 from fleetglass.bundle.dashboards.panels import panel, stat
 from fleetglass.bundle.dashboards.queries import (
     PROMETHEUS,
@@ -16,8 +18,9 @@ from fleetglass.bundle.dashboards.queries import (
     series,
     zero_if_reporting,
 )
-from fleetglass.bundle.dashboards.tables import MACHINE, Column, promql
+from fleetglass.bundle.dashboards.tables import MACHINE, Column, number, promql
 from fleetglass.features.coding.metrics import live as m
+from fleetglass.features.coding.metrics.cost import REQUESTS_AMOUNT
 from fleetglass.features.coding.metrics.live_values import STATE_NUMBERS
 from fleetglass.features.coding.rules.live import AgentState
 
@@ -41,6 +44,7 @@ MEANINGS = {
     AgentState.FINISHED: "have finished their turn",
 }
 
+TO_SESSION = link("Open this session", "Session", f"var-session={cell('session')}")
 TO_ACTOR = link(
     "Open this lead or subagent",
     "Session",
@@ -48,26 +52,20 @@ TO_ACTOR = link(
     f"var-actor={cell('id')}",
 )
 PROJECT = Column("Project", "project", width=130)
-TASK = Column("Task", "task", link=to_session())
-ACT = act(action("Open", "/session", f"id={cell('id')}"))
+TASK = Column("Task", "task", link=TO_SESSION)
+ACT = act(action("Open", "/session", id="id"))
 # Often enough to show a tool call's wait, in a range of minutes.
 TIMELINE_STEPS = 450
 
 
-def count_look(state: AgentState) -> looks.Look:
-    """A count, which has its state's colour unless it is zero."""
-    return looks.look("locale", decimals=0, steps={1: STATES[state][1]})
+def project_choice() -> QueryVariable:
+    return any_of("project", m.LIVE_AGENTS, REQUESTS_AMOUNT)
 
 
 def count(state: AgentState, found: str) -> model.Panel:
     """`found` has a series, or a sum, for the agents in this state."""
-    return stat(
-        STATES[state][0],
-        f"Leads and subagents that {MEANINGS[state]}.",
-        zero_if_reporting(f"sum({found})"),
-        count_look(state),
-        empty="No exporter",
-    )
+    (title, colour), about = STATES[state], f"Leads and subagents that {MEANINGS[state]}."
+    return stat(title, about, zero_if_reporting(f"sum({found})"), looks.count_in(colour))
 
 
 def agents(*matchers: str, empty: str) -> model.Panel:
@@ -77,7 +75,7 @@ def agents(*matchers: str, empty: str) -> model.Panel:
         "The most urgent first, then the longest in its state. Click an agent for its own "
         "activity, or a task for its whole session. Tasks are withheld at the content level "
         "`metadata`.",
-        Column("State", promql(states), looks.look("none", words=STATE_WORDS), 100),
+        number("State", states, looks.look("none", words=STATE_WORDS), 100),
         age("For", since),
         PROJECT,
         Column("Agent", "title", width=200, link=TO_ACTOR),
@@ -90,9 +88,7 @@ def agents(*matchers: str, empty: str) -> model.Panel:
         f"({states}))",
         key="id",
         hidden=("id", "session"),
-        sort="State",
-        descending=True,
-        then=["For"],
+        sort="-State, -For",
         empty=empty,
     )
 

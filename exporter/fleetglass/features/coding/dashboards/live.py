@@ -1,20 +1,13 @@
 """Live floor: what are the coding agents doing, and who needs me?"""
 
-from grafana_foundation_sdk.builders import common
-from grafana_foundation_sdk.builders import stat as stat_panel
 from grafana_foundation_sdk.models import common as style
-from grafana_foundation_sdk.models.dashboard import (
-    Dashboard,
-    DashboardLink,
-    FieldConfigSource,
-    Panel,
-)
+from grafana_foundation_sdk.models.dashboard import Dashboard, Panel
 
 from fleetglass.bundle.dashboards import looks
-from fleetglass.bundle.dashboards.links import SAME_RANGE, cell, link
+from fleetglass.bundle.dashboards.links import only_this
 from fleetglass.bundle.dashboards.listings import age, listing
-from fleetglass.bundle.dashboards.page import Refresh, Since, band, page, project_choice
-from fleetglass.bundle.dashboards.panels import instant, panel, stat
+from fleetglass.bundle.dashboards.page import Refresh, Since, band, page
+from fleetglass.bundle.dashboards.panels import instant, panel, stat, tiles
 from fleetglass.bundle.dashboards.queries import (
     THESE_PROJECTS,
     or_zero,
@@ -22,7 +15,7 @@ from fleetglass.bundle.dashboards.queries import (
     total,
     zero_if_reporting,
 )
-from fleetglass.bundle.dashboards.tables import MACHINE, Column, promql, table
+from fleetglass.bundle.dashboards.tables import MACHINE, Column, number, table
 from fleetglass.features.coding.dashboards import floor
 from fleetglass.features.coding.metrics import cost as cost_metrics
 from fleetglass.features.coding.metrics import live as m
@@ -42,7 +35,7 @@ def build() -> Dashboard:
         band(_projects(), _tools(), height=9, widths=(15, 9)),
         since=Since.MINUTES,
         refresh=Refresh.LIVE,
-        variables=[project_choice()],
+        variables=[floor.project_choice()],
     )
 
 
@@ -56,7 +49,6 @@ def _spend() -> Panel:
         "A list-price estimate of this range's model requests, those of gardens included.",
         zero_if_reporting(total(cost_metrics.COST_AMOUNT, THESE_PROJECTS)),
         looks.DOLLARS,
-        empty="No exporter",
     )
 
 
@@ -75,26 +67,21 @@ def _waiting() -> Panel:
         of=waiting,
         key="id",
         hidden=("id", "session"),
-        sort="For",
-        descending=True,
+        sort="-For",
         empty="Nobody is waiting. Prompts show only after fleetglass hooks install.",
     )
 
 
 def _tiles() -> Panel:
+    # The colour fills the tile, so that of text would make an empty one glare.
+    shown = looks.look("none", words=floor.STATE_WORDS, absent=looks.IDLE)
+    shown.links = [only_this("project", "Live floor", "${__field.labels.project:percentencode}")]
     kind = (
-        stat_panel.Panel()
-        .graph_mode(style.BigValueGraphMode.NONE)
+        tiles(shown, TILE_PIXELS)
         .color_mode(style.BigValueColorMode.BACKGROUND_SOLID)
         .text_mode(style.BigValueTextMode.VALUE_AND_NAME)
         .justify_mode(style.BigValueJustifyMode.CENTER)
-        .text(common.VizTextDisplayOptions().value_size(TILE_PIXELS))
-        .reduce_options(common.ReduceDataOptions().calcs(["lastNotNull"]))
     )
-    # The colour fills the tile, so that of text would make an empty one glare.
-    shown = looks.look("none", words=floor.STATE_WORDS, absent=looks.IDLE)
-    shown.links = [_to_project("${__field.labels.project:percentencode}")]
-    kind.build().field_config = FieldConfigSource(shown)
     worst = instant(f"sort_desc(max by (project) ({series(m.LIVE_AGENT_STATE, THESE_PROJECTS)}))")
     worst.legend_format = "{{project}}"
     about = "Each project in the state of its most urgent agent. Click one to see only that."
@@ -103,8 +90,8 @@ def _tiles() -> Panel:
 
 def _projects() -> Panel:
     def count(state: AgentState) -> Column:
-        title = floor.STATES[state][0]
-        return Column(title, promql(_in_state(state)), floor.count_look(state), 14 + 9 * len(title))
+        title, colour = floor.STATES[state]
+        return number(title, _in_state(state), looks.count_in(colour), 14 + 9 * len(title))
 
     calls = total(cost_metrics.TOOL_CALLS_AMOUNT, THESE_PROJECTS, by="instance, project")
     crashes = series(m.AGENT_CRASHES, THESE_PROJECTS)
@@ -112,20 +99,14 @@ def _projects() -> Panel:
         "By project",
         "Agents now, and tool calls in this range. The mean length of a session and the crashes "
         "cover all time, and are known only from hooks.",
-        Column("Project", "project", link=_to_project(cell("project"))),
+        Column("Project", "project", link=only_this("project", "Live floor")),
         *map(count, floor.MEANINGS),
-        Column("Calls", promql(calls), looks.COUNT, 70),
-        Column(
-            "Mean session",
-            promql(series(m.SESSION_MEAN_LENGTH, THESE_PROJECTS)),
-            looks.SECONDS,
-            120,
-        ),
-        Column("Crashes", promql(crashes), floor.count_look(AgentState.LOST), 80),
+        number("Calls", calls, looks.COUNT, 70),
+        number("Mean session", series(m.SESSION_MEAN_LENGTH, THESE_PROJECTS), looks.SECONDS, 120),
+        number("Crashes", crashes, looks.count_in(looks.BAD), 80),
         MACHINE,
         of=f"({series(m.LIVE_AGENTS, THESE_PROJECTS)} or {crashes} or {calls})",
         key="project",
-        sort="Project",
         empty=floor.NOBODY,
     )
 
@@ -140,21 +121,14 @@ def _tools() -> Panel:
         "Top tools",
         "Calls that began in this range and have ended. Times leave out waits for permission.",
         Column("Tool", "tool", width=120),
-        Column("Calls", promql(calls), looks.look("locale", looks.TYPICAL, decimals=0), bar=True),
-        Column(
-            "Failed", promql(or_zero(failed, given=calls)), floor.count_look(AgentState.LOST), 70
-        ),
-        Column("Mean", promql(f"{seconds} / ({calls} > 0)"), looks.SECONDS, 90),
-        Column("Total", promql(seconds), looks.SECONDS, 90),
-        sort="Calls",
-        descending=True,
+        number("Calls", calls, looks.look("locale", looks.TYPICAL, decimals=0), bar=True),
+        number("Failed", or_zero(failed, given=calls), looks.count_in(looks.BAD), 70),
+        number("Mean", f"{seconds} / ({calls} > 0)", looks.SECONDS, 90),
+        number("Total", seconds, looks.SECONDS, 90),
+        sort="-Calls",
         empty="No tool was called in this range.",
     )
     # Otherwise the largest number of any column would fill the bar.
     assert made.field_config
     made.field_config.defaults.field_min_max = True
     return made
-
-
-def _to_project(name: str) -> DashboardLink:
-    return link("Show only this project", "Live floor", f"var-project={name}", SAME_RANGE)

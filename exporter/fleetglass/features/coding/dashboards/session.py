@@ -138,8 +138,7 @@ def _ended(title: str, about: str, found: str, *columns: Column, each: str, **la
         Column("Outcome", "outcome", ENDINGS, 95),
         Column("Took", "took", looks.SECONDS, 90),
         hidden=("session", "trace_id"),
-        sort="Ended",
-        descending=True,
+        sort="-Ended",
         empty=f"No {each} ended {NOT_IN_LOKI}",
     )
 

@@ -3,8 +3,9 @@
 from grafana_foundation_sdk.models.dashboard import Dashboard, Panel
 
 from fleetglass.bundle.dashboards import looks
-from fleetglass.bundle.dashboards.links import action, cell
-from fleetglass.bundle.dashboards.page import Band, Since, agent_choice, band, page
+from fleetglass.bundle.dashboards.links import action
+from fleetglass.bundle.dashboards.listings import LISTED_ENTRIES
+from fleetglass.bundle.dashboards.page import Band, Since, band, one_of, page
 from fleetglass.bundle.dashboards.panels import lines, logs, stat
 from fleetglass.bundle.dashboards.queries import (
     CHOSEN_AGENT,
@@ -16,7 +17,7 @@ from fleetglass.bundle.dashboards.queries import (
     series,
     total,
 )
-from fleetglass.bundle.dashboards.tables import MACHINE, Column, actions, promql, table
+from fleetglass.bundle.dashboards.tables import MACHINE, Column, actions, table
 from fleetglass.features.jobs.dashboards import history
 from fleetglass.features.jobs.metrics import runs as m
 
@@ -43,7 +44,7 @@ def build() -> Dashboard:
         _runs_and_jobs(),
         _durations_and_output(),
         since=Since.MONTH,
-        variables=[agent_choice()],
+        variables=[one_of("agent", m.AGENT_INFO, m.RUNS_AMOUNT)],
     )
 
 
@@ -90,8 +91,8 @@ def _about() -> Band:
             Column("Description", "description"),
             Column("Scheduled job", "job_id", width=200),
             MACHINE,
-            actions(action("Manage", "/agent", f"name={cell('agent')}"), on="agent"),
-            rows=promql(declared),
+            actions(action("Manage", "/agent", name="agent"), on="agent"),
+            rows=declared,
             sort="Machine",
             empty=f"No exporter reports this agent now. {history.RUNS_ARE}",
         ),
@@ -114,7 +115,6 @@ def _totals() -> Band:
             "Runs",
             "Runs that started in this range and have ended, whatever their outcome.",
             total(m.RUNS_AMOUNT, THIS_AGENT),
-            looks.COUNT,
             empty="No runs",
         ),
         history.failed_runs(THIS_AGENT),
@@ -128,7 +128,7 @@ def _runs_and_jobs() -> Band:
     return band(
         history.run_list(
             "Latest runs",
-            f"The newest {history.LISTED_RUNS} runs that ended in this range. Click one for its "
+            f"The newest {LISTED_ENTRIES} runs that ended in this range. Click one for its "
             "diagnosis, log and trace.",
             ITS_ENTRIES,
             without=("Agent",),
@@ -139,8 +139,7 @@ def _runs_and_jobs() -> Band:
             "The jobs that ran this agent in this range.",
             Column("Job", "job_id", width=170),
             *history.totals_columns("job_id", THIS_AGENT),
-            sort="Runs",
-            descending=True,
+            sort="-Runs",
             empty=history.NO_RUNS,
         ),
         height=10,

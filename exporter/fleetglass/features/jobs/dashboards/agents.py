@@ -3,7 +3,7 @@
 from grafana_foundation_sdk.models.dashboard import Dashboard, Panel
 
 from fleetglass.bundle.dashboards import looks
-from fleetglass.bundle.dashboards.links import SAME_RANGE, action, cell, link, to_rows_agent
+from fleetglass.bundle.dashboards.links import action
 from fleetglass.bundle.dashboards.page import Since, band, page, text_box
 from fleetglass.bundle.dashboards.queries import (
     containing,
@@ -13,7 +13,8 @@ from fleetglass.bundle.dashboards.queries import (
     series,
     total,
 )
-from fleetglass.bundle.dashboards.tables import MACHINE, Column, actions, promql, table
+from fleetglass.bundle.dashboards.tables import MACHINE, Column, actions, number, table
+from fleetglass.core.signals.metric import Metric
 from fleetglass.features.coding.dashboards import spend
 from fleetglass.features.coding.metrics import cost as cost_metrics
 from fleetglass.features.coding.metrics import live as live_metrics
@@ -41,15 +42,15 @@ def _agents() -> Panel:
     described = f"group by ({EACH}, description) ({defaulted(found, 'description')})"
 
     def column(title: str, expression: str, shown: looks.Look, width: int) -> Column:
-        query = promql(f"max by ({EACH}) ({expression}) and on ({EACH}) ({found})")
+        query = f"max by ({EACH}) ({expression}) and on ({EACH}) ({found})"
         full = looks.BEST_SCORE if shown is looks.SCORE else None
-        return Column(title, query, shown, width, bar=bool(full), full=full)
+        return number(title, query, shown, width, bar=bool(full), full=full)
 
     return table(
         "Agents",
         f"Search looks in names, scheduled jobs and descriptions. Score: {m.AGENT_SCORE.help} The "
         "trend compares the last 5 runs with the 5 before. Runs, Success and P95 cover this range.",
-        Column("Agent", "agent", width=170, link=to_rows_agent()),
+        Column("Agent", "agent", width=170, link=history.TO_ROWS_AGENT),
         column("Score", series(m.AGENT_SCORE), looks.SCORE, 140),
         column("Trend", series(m.AGENT_TREND), looks.TREND, 85),
         column("Running", series(m.AGENT_RUNNING), looks.IN_PROGRESS, 80),
@@ -59,9 +60,8 @@ def _agents() -> Panel:
         column("P95", percentile(95, m.RUN_DURATION_AMOUNT, by=EACH), looks.SECONDS, 95),
         Column("Description", "description"),
         MACHINE,
-        actions(action("Manage", "/agent", f"name={cell('agent')}"), on="act", width=80),
-        rows=promql(labelled(described, "act", "-")),
-        sort="Agent",
+        actions(action("Manage", "/agent", name="agent"), on="act", width=80),
+        rows=labelled(described, "act", "-"),
         empty="No agent matches, or there is none: agents come from an agents directory or "
         "fleetglass record. Coding sessions are above, by project.",
     )
@@ -69,27 +69,19 @@ def _agents() -> Panel:
 
 def _projects() -> Panel:
     matching = f"project=~{SOUGHT}"
-    to_cost = link("Open its cost", "Cost", f"var-project={cell('project')}", SAME_RANGE)
     present = series(live_metrics.LIVE_AGENTS, matching, 'state=~"active|idle|needs_you"')
+
+    def summed(amount: Metric) -> str:
+        return total(amount, matching, by="project")
+
     return table(
         "Coding agents by project",
         f"What coding agents did in this range. Spend: {spend.ESTIMATE}",
-        Column("Project", "project", link=to_cost),
-        Column("Present now", promql(f"sum by (project) ({present})"), looks.IN_PROGRESS),
-        Column(
-            "Requests",
-            promql(total(cost_metrics.REQUESTS_AMOUNT, matching, by="project")),
-            looks.COUNT,
-        ),
-        Column(
-            "Tool calls",
-            promql(total(cost_metrics.TOOL_CALLS_AMOUNT, matching, by="project")),
-            looks.COUNT,
-        ),
-        Column("Tool success", promql(history.tool_success(matching, by="project")), looks.RATE),
-        Column(
-            "Spend", promql(total(cost_metrics.COST_AMOUNT, matching, by="project")), looks.DOLLARS
-        ),
-        sort="Project",
+        Column("Project", "project", link=spend.TO_PROJECTS_COST),
+        number("Present now", f"sum by (project) ({present})", looks.IN_PROGRESS),
+        number("Requests", summed(cost_metrics.REQUESTS_AMOUNT)),
+        number("Tool calls", summed(cost_metrics.TOOL_CALLS_AMOUNT)),
+        number("Tool success", history.tool_success(matching, by="project"), looks.RATE),
+        number("Spend", summed(cost_metrics.COST_AMOUNT), looks.DOLLARS),
         empty="No project matches, or no coding client has left a transcript in this range.",
     )

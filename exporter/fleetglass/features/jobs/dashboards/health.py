@@ -3,12 +3,11 @@
 from grafana_foundation_sdk.models.dashboard import Dashboard, Panel
 
 from fleetglass.bundle.dashboards import looks
-from fleetglass.bundle.dashboards.attention import NOT_REPORTING
-from fleetglass.bundle.dashboards.links import SAME_RANGE, to_agent
+from fleetglass.bundle.dashboards.links import SAME_RANGE
 from fleetglass.bundle.dashboards.page import Band, Since, band, page
 from fleetglass.bundle.dashboards.panels import stat
 from fleetglass.bundle.dashboards.queries import counted, series, total
-from fleetglass.bundle.dashboards.tables import Column, promql, table
+from fleetglass.bundle.dashboards.tables import Column, number, table
 from fleetglass.features.coding.metrics import cost as cost_metrics
 from fleetglass.features.jobs.dashboards import history
 from fleetglass.features.jobs.dashboards.hours import HOUR, day_by_hour
@@ -58,14 +57,12 @@ def _headlines() -> Band:
             f"Agents whose health score is below {looks.DEGRADED}.",
             counted(f"{SCORES} < {looks.DEGRADED}"),
             looks.FAILURES,
-            empty=NOT_REPORTING,
         ),
         stat(
             "Getting worse",
             "Agents with fewer successes in their last 5 runs than in the 5 before.",
             counted(f"{TRENDS} < 0"),
             looks.FAILURES,
-            empty=NOT_REPORTING,
         ),
         history.failed_runs(),
         history.success_rate(),
@@ -86,9 +83,9 @@ def _worst_agents() -> Panel:
         "Agents, worst first",
         f"Score: {m.AGENT_SCORE.help} The trend compares the last 5 runs with the 5 before. An "
         "agent on several machines shows its worst. The other columns cover this range.",
-        Column("Agent", "agent", width=170, link=to_agent(SAME_RANGE)),
-        Column("Score", promql(SCORES), looks.SCORE, 190, bar=True, full=looks.BEST_SCORE),
-        Column("Trend", promql(f"{TRENDS} and {SCORES}"), looks.TREND),
+        Column("Agent", "agent", width=170, link=history.to_agent(SAME_RANGE)),
+        number("Score", SCORES, looks.SCORE, 190, bar=True, full=looks.BEST_SCORE),
+        number("Trend", f"{TRENDS} and {SCORES}", looks.TREND),
         *history.totals_columns("agent"),
         sort="Score",
         empty=f"No agent has run. {history.RUNS_ARE}",
@@ -102,14 +99,12 @@ def _worst_tools() -> Panel:
         "Tools, worst first",
         "Coding agents' tool calls in this range. Times leave out waits for permission.",
         Column("Tool", "tool", width=150),
-        Column(
-            "Success", promql(history.tool_success(by="tool")), looks.RATE, 190, bar=True, full=1
-        ),
-        Column("Calls", promql(calls), looks.COUNT),
-        Column("Failed", promql(f"{failed} or 0 * {calls}"), looks.FAILURES),
-        Column(
+        number("Success", history.tool_success(by="tool"), looks.RATE, 190, bar=True, full=1),
+        number("Calls", calls),
+        number("Failed", f"{failed} or 0 * {calls}", looks.FAILURES),
+        number(
             "Mean time",
-            promql(f"{total(cost_metrics.TOOL_SECONDS_AMOUNT, by='tool')} / ({calls} > 0)"),
+            f"{total(cost_metrics.TOOL_SECONDS_AMOUNT, by='tool')} / ({calls} > 0)",
             looks.SECONDS,
         ),
         sort="Success",

@@ -1,16 +1,25 @@
 """Figures and panels about past runs, for the whole fleet or for the part that matchers select."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
-from grafana_foundation_sdk.models.dashboard import Panel
+from grafana_foundation_sdk.models.dashboard import DashboardLink, Panel
 
 from fleetglass.bundle.dashboards import looks
-from fleetglass.bundle.dashboards.links import SAME_RANGE, action, cell, link, to_agent
-from fleetglass.bundle.dashboards.panels import bars, stat
-from fleetglass.bundle.dashboards.queries import RANGE, STEP, entries, or_zero, total
-from fleetglass.bundle.dashboards.tables import Column, actions, logql, promql, table
+from fleetglass.bundle.dashboards.links import SAME_RANGE, action, cell, link
+from fleetglass.bundle.dashboards.listings import LISTED_ENTRIES
+from fleetglass.bundle.dashboards.panels import bars, by_outcome, stat
+from fleetglass.bundle.dashboards.queries import (
+    RANGE,
+    entries,
+    label_format,
+    or_zero,
+    part_of,
+    total,
+)
+from fleetglass.bundle.dashboards.tables import Column, actions, logql, number, table
 from fleetglass.core.signals.metric import Metric
-from fleetglass.features.coding.metrics.cost import TOOL_CALLS_AMOUNT
+from fleetglass.features.coding.dashboards import spend
+from fleetglass.features.coding.metrics.cost import JOB_COST_AMOUNT, TOOL_CALLS_AMOUNT
 from fleetglass.features.coding.records.activity import Ending
 from fleetglass.features.jobs.metrics.runs import FAILURE_CAUSES_AMOUNT, RUNS_AMOUNT
 from fleetglass.features.jobs.records.runs import Outcome
@@ -22,16 +31,28 @@ NO_ENTRIES = f"No run ended in this range, or Loki has yet to get it. {RUNS_ARE}
 TOOL_FAILED = f"{Ending.ERROR}|{Ending.LOST}"
 FAILED_ENTRY = f'fleetglass_outcome="{Outcome.FAILED}"'
 
-# Each listed run is a series to Loki, which by default returns no more than 500.
-LISTED_RUNS = 100
+OUTCOME_COLOURS: Mapping[str, str] = {
+    Outcome.FAILED: looks.BAD,
+    Outcome.UNKNOWN: looks.WATCH,
+    Outcome.SKIPPED: looks.IDLE,
+    Outcome.SUCCESS: looks.GOOD,
+}
+OUTCOME = looks.named(OUTCOME_COLOURS)
+TO_ROWS_AGENT = link(
+    "Open this agent", "Agent", f"var-agent={cell('agent')}", machine=cell("instance")
+)
+
 # A run's link opens a fixed range this much wider on each side: it holds the run's log, shows
 # what else ran at the time, and stays right when it is shared.
 MARGIN_SECONDS = 3600
 
 
-def runs_that(outcome: Outcome, *matchers: str, by: str = "") -> str:
-    some = total(RUNS_AMOUNT, *matchers, f'outcome="{outcome}"', by=by)
-    return or_zero(some, given=total(RUNS_AMOUNT, *matchers, by=by))
+def to_agent(*parameters: str) -> DashboardLink:
+    return link("Open this agent", "Agent", f"var-agent={cell('agent')}", *parameters)
+
+
+def failures(*matchers: str, by: str = "") -> str:
+    return part_of(RUNS_AMOUNT, f'outcome="{Outcome.FAILED}"', *matchers, by=by)
 
 
 def success_ratio(*matchers: str, by: str = "", over: str = RANGE) -> str:
@@ -47,7 +68,7 @@ def failed_runs(*matchers: str) -> Panel:
     return stat(
         "Failed runs",
         "Runs that started in this range and failed.",
-        runs_that(Outcome.FAILED, *matchers),
+        failures(*matchers),
         looks.FAILURES,
         empty="No runs",
     )
@@ -65,14 +86,10 @@ def success_rate(*matchers: str) -> Panel:
 
 
 def outcomes_over_time(*matchers: str) -> Panel:
-    def part(outcome: str) -> str:
-        some = total(RUNS_AMOUNT, *matchers, f'outcome="{outcome}"', over=STEP)
-        return or_zero(some, given=total(RUNS_AMOUNT, *matchers, over=STEP))
-
     return bars(
         "Runs by outcome",
         "Each bar counts the runs that started in its time. Drag across bars to zoom in.",
-        {outcome: (part(outcome), colour) for outcome, colour in looks.OUTCOME_COLOURS.items()},
+        by_outcome(RUNS_AMOUNT, OUTCOME_COLOURS, *matchers),
         empty=NO_RUNS,
     )
 
@@ -83,9 +100,8 @@ def failure_causes(*matchers: str) -> Panel:
         "Failure causes",
         "What the logs of failed runs point to. A run can have several causes.",
         Column("Cause", "cause"),
-        Column("Runs", promql(f"{counts} > 0"), looks.FAILURES, bar=True),
-        sort="Runs",
-        descending=True,
+        number("Runs", f"{counts} > 0", looks.FAILURES, bar=True),
+        sort="-Runs",
         empty=f"No run failed in this range. {RUNS_ARE}",
     )
 
@@ -93,10 +109,26 @@ def failure_causes(*matchers: str) -> Panel:
 def totals_columns(by: str, *matchers: str) -> list[Column]:
     """Runs, failures and success rate for each value of a label."""
     return [
-        Column("Runs", promql(total(RUNS_AMOUNT, *matchers, by=by)), looks.COUNT),
-        Column("Failed", promql(runs_that(Outcome.FAILED, *matchers, by=by)), looks.FAILURES),
-        Column("Success", promql(success_ratio(*matchers, by=by)), looks.RATE),
+        number("Runs", total(RUNS_AMOUNT, *matchers, by=by)),
+        number("Failed", failures(*matchers, by=by), looks.FAILURES),
+        number("Success", success_ratio(*matchers, by=by), looks.RATE),
     ]
+
+
+def on_cost_page() -> Panel:
+    """The table that the coding feature's Cost page asks other features for."""
+    dollars = total(JOB_COST_AMOUNT, by="job_id")
+    successes = total(RUNS_AMOUNT, f'outcome="{Outcome.SUCCESS}"', by="job_id")
+    return table(
+        "By job",
+        "Spend under each job. Per success divides all of it, failed runs' too, by the runs that "
+        f"succeeded. {spend.ALL_PROJECTS} {spend.ESTIMATE}",
+        Column("Job", "job_id", width=240),
+        number("Spend", dollars, looks.SPEND_BAR, bar=True),
+        number("Per success", f"{dollars} / ({successes} > 0)", looks.DOLLARS, 120),
+        sort="-Spend",
+        empty="No job used a coding client in this range. Interactive sessions have no job.",
+    )
 
 
 def run_list(
@@ -120,17 +152,16 @@ def run_list(
         Column("Started", logql(_newest_runs(*filters)), looks.MOMENT, 140, to_run),
         Column("Agent", "agent", width=150, link=agent_link),
         Column("Job", "job", width=150, link=to_run),
-        Column("Outcome", "outcome", looks.OUTCOME, 90),
+        Column("Outcome", "outcome", OUTCOME, 90),
         Column("Why", "why", wrap=True),
         Column("Took", "took", looks.SECONDS, 90),
-        actions(action("Manage", "/run", f"trace={cell('trace_id')}"), width=80),
+        actions(action("Manage", "/run", trace="trace_id"), width=80),
     ]
     return table(
         title,
         about,
         *(column for column in columns if column.title not in without),
-        sort="Started",
-        descending=True,
+        sort="-Started",
         hidden=("trace_id", "opens", "closes"),
         empty=empty,
     )
@@ -139,13 +170,13 @@ def run_list(
 def _good_share(
     amount: Metric, good: str, bad: str, matchers: Sequence[str], by: str, over: str
 ) -> str:
-    failures, decided = (
+    failed, decided = (
         total(amount, *matchers, f'outcome=~"{outcomes}"', by=by, over=over)
         for outcomes in (bad, f"{good}|{bad}")
     )
     # A team's month of runs is slow to read, so it is read twice only where groups need a zero.
     none = decided if by else "vector(0)"
-    return f"(1 - {or_zero(failures, given=none)} / ({decided} > 0))"
+    return f"(1 - {or_zero(failed, given=none)} / ({decided} > 0))"
 
 
 def _newest_runs(*filters: str) -> str:
@@ -160,9 +191,8 @@ def _newest_runs(*filters: str) -> str:
         "opens": f"subf {start} {MARGIN_SECONDS} | mulf 1000 | int",
         "closes": f"addf {start} {took} {MARGIN_SECONDS} | mulf 1000 | int",
     }
-    formats = ", ".join(f"{name}=`{{{{ {template} }}}}`" for name, template in labels.items())
-    starts = entries("run", *filters, f"label_format {formats}", f"unwrap {start[1:]}")
+    starts = entries("run", *filters, label_format(labels), f"unwrap {start[1:]}")
     # One row for each run, even one that was sent twice. Unlike `max_over_time`, this function is
     # not split up by Loki, whose series limit would then apply before `topk`.
     runs = f"last_over_time({starts} [$__range]) by (trace_id, {', '.join(labels)})"
-    return f"1000 * topk({LISTED_RUNS}, {runs})"
+    return f"1000 * topk({LISTED_ENTRIES}, {runs})"

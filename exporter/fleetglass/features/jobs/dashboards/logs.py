@@ -3,20 +3,12 @@
 from grafana_foundation_sdk.models.dashboard import Dashboard, Panel
 
 from fleetglass.bundle.dashboards import looks, panels
-from fleetglass.bundle.dashboards.links import SAME_RANGE, action, cell, link
-from fleetglass.bundle.dashboards.page import (
-    Refresh,
-    Since,
-    any_of,
-    band,
-    page,
-    project_choice,
-    switch,
-    text_box,
-)
+from fleetglass.bundle.dashboards.links import action, only_this
+from fleetglass.bundle.dashboards.page import Refresh, Since, any_of, band, page, switch, text_box
 from fleetglass.bundle.dashboards.queries import STREAMS, containing, labelled, series
-from fleetglass.bundle.dashboards.tables import MACHINE, Column, actions, promql, table
+from fleetglass.bundle.dashboards.tables import MACHINE, Column, actions, moment, number, table
 from fleetglass.core.signals.shapes import Severity
+from fleetglass.features.coding.dashboards.floor import project_choice
 from fleetglass.features.jobs.metrics import runs as m
 
 # Few enough to fetch and draw every second.
@@ -65,18 +57,15 @@ def _files() -> Panel:
     sizes = f"max by ({each}) ({series(m.LOG_SIZE)} or {series(m.LARGE_LOG)})"
     large = f"group by ({each}) ({series(m.LARGE_LOG)}) or 0 * {sizes}"
     too_large = looks.look("none", words={"1": ("too large", looks.WATCH), "0": ("-", looks.PLAIN)})
-    only_this = link("Show only this log", "Logs", f"var-log={cell('log')}", SAME_RANGE)
-    written = f"1000 * max by ({each}) ({series(m.LOG_MODIFIED)})"
     return table(
         "Log files",
         "The 30 newest logs of each machine, and all that are above the `big_log_mb` setting.",
-        Column("Log", "log", link=only_this),
-        Column("Written", promql(written), looks.AGO),
-        Column("Size", promql(labelled(sizes, "act", "-")), looks.look("bytes", decimals=1)),
-        Column("Note", promql(large), too_large),
+        Column("Log", "log", link=only_this("log", "Logs")),
+        moment("Written", f"max by ({each}) ({series(m.LOG_MODIFIED)})"),
+        number("Size", labelled(sizes, "act", "-"), looks.look("bytes", decimals=1)),
+        number("Note", large, too_large),
         MACHINE,
-        actions(action("Open file", "/log", f"name={cell('log')}"), on="act"),
-        sort="Written",
-        descending=True,
+        actions(action("Open file", "/log", name="log"), on="act"),
+        sort="-Written",
         empty="No log files. They come from the logs folder of an agents directory.",
     )

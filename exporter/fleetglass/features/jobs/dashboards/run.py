@@ -2,6 +2,7 @@
 
 from grafana_foundation_sdk.models.dashboard import Dashboard
 
+from fleetglass.bundle.dashboards.listings import LISTED_ENTRIES
 from fleetglass.bundle.dashboards.page import Since, band, page
 from fleetglass.bundle.dashboards.panels import logs
 from fleetglass.bundle.dashboards.queries import entries
@@ -42,7 +43,7 @@ def build() -> Dashboard:
             ),
             history.run_list(
                 "Runs in this range",
-                f"The newest {history.LISTED_RUNS} runs of all agents. Several failures at one "
+                f"The newest {LISTED_ENTRIES} runs of all agents. Several failures at one "
                 "time suggest a shared cause.",
                 without=("Agent", "Act"),
                 empty=history.NO_ENTRIES,

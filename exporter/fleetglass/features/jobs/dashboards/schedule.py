@@ -3,14 +3,14 @@
 from grafana_foundation_sdk.models.dashboard import Dashboard, Panel
 
 from fleetglass.bundle.dashboards import looks
-from fleetglass.bundle.dashboards.links import action, cell, to_rows_agent
-from fleetglass.bundle.dashboards.listings import act, also, listing
+from fleetglass.bundle.dashboards.links import action
+from fleetglass.bundle.dashboards.listings import act, listing, with_label
 from fleetglass.bundle.dashboards.page import Band, Refresh, Since, band, page
 from fleetglass.bundle.dashboards.panels import stat
 from fleetglass.bundle.dashboards.queries import or_zero, series, total
-from fleetglass.bundle.dashboards.tables import MACHINE, Column, promql
+from fleetglass.bundle.dashboards.tables import MACHINE, Column, moment, number
+from fleetglass.features.jobs.dashboards import history
 from fleetglass.features.jobs.metrics import runs as run_metrics
-from fleetglass.features.jobs.records.runs import Outcome
 from fleetglass.features.jobs.records.services import Status
 from fleetglass.features.jobs.rules.schedule import JobState
 from fleetglass.features.work.metrics import work as m
@@ -25,8 +25,8 @@ STATES = {
     JobState.OVERDUE: ("overdue", looks.BAD, "Still running, past its timeout"),
     JobState.UNSCHEDULED: ("no cron", looks.WATCH, "Its cron is missing or invalid"),
 }
-JOB = Column("Job", "job_id", width=175, link=to_rows_agent())
-ACT = act(action("Open", "/job", f"id={cell('job_id')}"))
+JOB = Column("Job", "job_id", width=175, link=history.TO_ROWS_AGENT)
+ACT = act(action("Open", "/job", id="job_id"))
 NO_SCHEDULE = "No schedule"
 
 
@@ -85,10 +85,10 @@ def _trouble() -> Panel:
         "Judged from runs, locks and logs: jobs need send no pings.",
         JOB,
         Column("Why", "state", looks.look("string", words=reasons)),
-        Column("Slot", promql(f"1000 * {series(m.JOB_MISSED_SLOT)}"), looks.MOMENT, 140),
+        moment("Slot", series(m.JOB_MISSED_SLOT), looks.MOMENT, 140),
         MACHINE,
         ACT,
-        of=also(_in_state(*reasons), series(m.JOB_INFO), "agent", on="job_id"),
+        of=with_label(_in_state(*reasons), series(m.JOB_INFO), "agent", on="job_id"),
         key="job_id",
         hidden=("agent",),
         sort="Job",
@@ -108,16 +108,14 @@ def _supervisor() -> Panel:
         MACHINE,
         of=series(m.SUPERVISOR_STATUS),
         key="service",
-        sort="Service",
         empty="No service is named in the supervisor_service setting.",
     )
 
 
 def _jobs() -> Panel:
-    rows = also(series(m.JOB_INFO), series(m.JOB_STATE), "state", on="job_id")
+    rows = with_label(series(m.JOB_INFO), series(m.JOB_STATE), "state", on="job_id")
     words = {str(state): (word, colour) for state, (word, colour, _) in STATES.items()}
     runs = total(run_metrics.RUNS_AMOUNT, by="instance, job_id")
-    failed = total(run_metrics.RUNS_AMOUNT, f'outcome="{Outcome.FAILED}"', by="instance, job_id")
     return listing(
         "Jobs",
         "The soonest first. A schedule is in its own zone or its machine's; times are in yours. "
@@ -127,14 +125,14 @@ def _jobs() -> Panel:
         Column("Schedule", "schedule", wrap=True),
         Column("Cron", "cron", width=125),
         Column("Zone", "timezone", looks.look("string", words={"-": ("local", looks.PLAIN)}), 130),
-        Column("Next run", promql(f"1000 * {series(m.JOB_NEXT_RUN)}"), looks.MOMENT, 135),
-        Column("Last run", promql(f"1000 * {series(m.JOB_LAST_RUN)}"), looks.AGO, 125),
-        Column("Outcome", "outcome", looks.OUTCOME, 90),
-        Column("Runs", promql(runs), looks.COUNT, 70),
-        Column("Failed", promql(or_zero(failed, given=runs)), looks.FAILURES, 70),
+        moment("Next run", series(m.JOB_NEXT_RUN), looks.MOMENT, 135),
+        moment("Last run", series(m.JOB_LAST_RUN), looks.AGO, 125),
+        Column("Outcome", "outcome", history.OUTCOME, 90),
+        number("Runs", runs, looks.COUNT, 70),
+        number("Failed", history.failures(by="instance, job_id"), looks.FAILURES, 70),
         MACHINE,
         ACT,
-        of=also(rows, series(m.JOB_LAST_RUN), "outcome", on="job_id"),
+        of=with_label(rows, series(m.JOB_LAST_RUN), "outcome", on="job_id"),
         key="job_id",
         hidden=("agent",),
         sort="Next run",

@@ -1,13 +1,15 @@
 """Board: what work is open, what comes next, and what is stuck?"""
 
+from functools import partial
+
 from grafana_foundation_sdk.models.dashboard import Dashboard, Panel
 
 from fleetglass.bundle.dashboards import looks
 from fleetglass.bundle.dashboards.listings import age, listing, ranked
-from fleetglass.bundle.dashboards.page import Band, Refresh, Since, band, page
+from fleetglass.bundle.dashboards.page import Band, Refresh, Since, band, contributed, page
 from fleetglass.bundle.dashboards.panels import stat
 from fleetglass.bundle.dashboards.queries import or_zero, percentile, series, total
-from fleetglass.bundle.dashboards.tables import MACHINE, Column, promql, table
+from fleetglass.bundle.dashboards.tables import MACHINE, Column, number, table
 from fleetglass.features.work.dashboards import items
 from fleetglass.features.work.metrics import work as m
 from fleetglass.features.work.records.items import Board
@@ -37,7 +39,7 @@ def build() -> Dashboard:
         _headlines(),
         band(_queue(), height=11),
         band(_backlog(), height=7),
-        band(items.goals("Goals"), height=9),
+        *(band(panel, height=9) for panel in contributed("on_board_page")),
         band(_waits(), height=6),
         band(_counts(), items.ended_over_time(BOARDS), height=12),
         band(items.lately_ended(SHOWN, ("Board", "fleetglass_work_board")), height=9),
@@ -47,8 +49,7 @@ def build() -> Dashboard:
 
 
 def _headlines() -> Band:
-    def tally(title: str, about: str, found: str, shown: looks.Look) -> Panel:
-        return items.tally(title, about, found, shown, BOARDS, empty=NO_BOARD)
+    tally = partial(items.tally, boards=BOARDS, empty=NO_BOARD)
 
     def ended(outcome: str) -> str:
         return total(m.WORK_FINISHED_AMOUNT, BOARDS, f'outcome="{outcome}"')
@@ -70,7 +71,6 @@ def _headlines() -> Band:
             "Waiting",
             "Pending queue items, active backlog items and queued goals.",
             series(m.WORK_ITEMS, BOARDS, WAITING),
-            looks.COUNT,
         ),
         stat(
             "Oldest in queue",
@@ -79,7 +79,7 @@ def _headlines() -> Band:
             looks.SECONDS,
             empty="None waiting",
         ),
-        tally("Done", "Items and goals that ended well in this range.", ended("done"), looks.COUNT),
+        tally("Done", "Items and goals that ended well in this range.", ended("done")),
         tally("Failed", "Those that failed in this range.", ended("failed"), looks.FAILURES),
         height=3,
     )
@@ -90,7 +90,7 @@ def _open_items(title: str, about: str, board: str, *columns: Column, empty: str
         title,
         f"{about} {WITHHELD}",
         ranked("State", m.WORK_ITEM_ROW, "state", STATES, stuck='stuck="true"'),
-        Column("Turn", promql(series(m.WORK_ITEM_TURN, board)), looks.COUNT, 70),
+        number("Turn", series(m.WORK_ITEM_TURN, board), looks.COUNT, 70),
         items.TITLE,
         items.PRIORITY,
         *columns,
@@ -101,10 +101,7 @@ def _open_items(title: str, about: str, board: str, *columns: Column, empty: str
         # One id can be in two states, such as a failure and its retry.
         key="id, state",
         hidden=("board",),
-        sort="State",
-        descending=True,
-        then=["Turn", "For"],
-        then_descending=False,
+        sort="-State, Turn, For",
         empty=empty,
     )
 
@@ -138,7 +135,7 @@ def _counts() -> Panel:
 
     def having(title: str, priority: str) -> Column:
         some = f"sum by (board, state) ({series(m.WORK_ITEMS, BOARDS, priority)})"
-        return Column(title, promql(or_zero(some, given=every)), looks.COUNT)
+        return number(title, or_zero(some, given=every))
 
     return table(
         "By state and priority",
@@ -146,10 +143,9 @@ def _counts() -> Panel:
         "and count as Other.",
         Column("Board", "board", width=100),
         items.STATE,
-        Column("Items", promql(every), looks.COUNT),
+        number("Items", every),
         *(having(name.title(), f'priority="{name}"') for name in ("high", "medium", "low")),
         having("Other", 'priority!~"high|medium|low"'),
-        sort="Board",
         empty=NO_SOURCE,
     )
 
@@ -157,7 +153,7 @@ def _counts() -> Panel:
 def _waits() -> Panel:
     def waited(rank: int) -> Column:
         query = percentile(rank, m.WORK_WAIT_AMOUNT, BOARDS, by="board")
-        return Column(f"P{rank} wait", promql(query), looks.SECONDS)
+        return number(f"P{rank} wait", query, looks.SECONDS)
 
     took = percentile(50, m.WORK_DURATION_AMOUNT, BOARDS, by="board")
     return table(
@@ -167,8 +163,7 @@ def _waits() -> Panel:
         Column("Board", "board", width=100),
         age("Oldest now", f"min by (board) ({series(m.WORK_WAITING_SINCE, BOARDS)})", width=None),
         *map(waited, (50, 95)),
-        Column("P50 to end", promql(took), looks.SECONDS),
-        rows=promql(f"group by (board) ({series(m.WORK_ITEMS, BOARDS)})"),
-        sort="Board",
+        number("P50 to end", took, looks.SECONDS),
+        rows=f"group by (board) ({series(m.WORK_ITEMS, BOARDS)})",
         empty=NO_SOURCE,
     )

@@ -1,13 +1,15 @@
 """Handoffs: is work getting from one agent to the next?"""
 
+from functools import partial
+
 from grafana_foundation_sdk.models.dashboard import Dashboard, DashboardLink, Panel
 
 from fleetglass.bundle.dashboards import looks
-from fleetglass.bundle.dashboards.listings import age, also, listing
+from fleetglass.bundle.dashboards.listings import age, listing, with_label
 from fleetglass.bundle.dashboards.page import Band, Refresh, Since, band, page
 from fleetglass.bundle.dashboards.panels import stat
 from fleetglass.bundle.dashboards.queries import series
-from fleetglass.bundle.dashboards.tables import MACHINE, Column, promql, table
+from fleetglass.bundle.dashboards.tables import MACHINE, Column, moment, number, table
 from fleetglass.features.work.dashboards import items
 from fleetglass.features.work.metrics import work as m
 from fleetglass.features.work.records.items import Board
@@ -40,9 +42,7 @@ def build() -> Dashboard:
 
 
 def _headlines() -> Band:
-    def tally(title: str, about: str, found: str, shown: looks.Look) -> Panel:
-        return items.tally(title, about, found, shown, HANDOFFS, empty=NO_HANDOFFS)
-
+    tally = partial(items.tally, boards=HANDOFFS, empty=NO_HANDOFFS)
     return band(
         tally(
             "Stale",
@@ -54,13 +54,11 @@ def _headlines() -> Band:
             "Open",
             "Handoffs that have not ended, stale ones included.",
             series(m.WORK_ITEMS, HANDOFFS, 'state!~"done|failed|canceled"'),
-            looks.COUNT,
         ),
         tally(
             "To deliver",
             "Pending queue items that deliver a handoff.",
             series(m.HANDOFF_DELIVERIES, 'state="pending"'),
-            looks.COUNT,
         ),
         stat(
             "Drifted",
@@ -73,7 +71,6 @@ def _headlines() -> Band:
             "Largest lag",
             "The most discoveries that any one consumer has yet to read.",
             f"max({series(m.DISCOVERY_LAG)})",
-            looks.COUNT,
             empty="No consumers",
         ),
         stat(
@@ -103,8 +100,7 @@ def _open() -> Panel:
         of=series(m.WORK_ITEM_ROW, HANDOFFS),
         key="id",
         hidden=("board",),
-        sort="For",
-        descending=True,
+        sort="-For",
         empty="No handoff is open, or the agents directory has no shared-memory/handoffs.jsonl.",
     )
 
@@ -114,9 +110,8 @@ def _deliveries() -> Panel:
         "Delivery queue",
         m.HANDOFF_DELIVERIES.help,
         Column("State", "state", items.STATE_LOOK),
-        Column("Items", promql(f"sum by (state) ({series(m.HANDOFF_DELIVERIES)})"), looks.COUNT),
-        sort="State",
-        descending=True,
+        number("Items", f"sum by (state) ({series(m.HANDOFF_DELIVERIES)})"),
+        sort="-State",
         empty="No queue item delivers a handoff.",
     )
 
@@ -133,7 +128,6 @@ def _drift() -> Panel:
         MACHINE,
         of=series(m.HANDOFF_DRIFT_INFO),
         key="kind, id",
-        sort="Problem",
         empty="The handoff log and the queue agree, or there are no handoffs.",
     )
 
@@ -143,15 +137,14 @@ def _worker() -> Panel:
     return listing(
         "Delivery worker",
         "From its log: its last cycle, the items that this started, and its last error.",
-        Column("Health", promql(healthy), HEALTH, 85),
-        Column("Last cycle", promql(f"1000 * {series(m.WORKER_LAST_CYCLE)}"), looks.AGO, 145),
-        Column("Items", promql(series(m.WORKER_LAST_STARTED)), looks.COUNT, 70),
-        Column("Last error", promql(f"1000 * {errors}"), looks.AGO, 130),
+        number("Health", healthy, HEALTH, 85),
+        moment("Last cycle", series(m.WORKER_LAST_CYCLE), looks.AGO, 145),
+        number("Items", series(m.WORKER_LAST_STARTED), looks.COUNT, 70),
+        moment("Last error", errors, looks.AGO, 130),
         Column("Error", "error"),
         MACHINE,
-        of=also(healthy, errors, "error"),
+        of=with_label(healthy, errors, "error"),
         key="",
-        sort="Health",
         empty="No delivery worker has written a log.",
     )
 
@@ -163,7 +156,7 @@ def _inbox() -> Panel:
         "Pizza Bot",
         "A local inbox for long-running agent threads. Its link works on that machine only.",
         Column("Inbox", "url", link=there),
-        Column("Status", promql(series(m.PIZZA_BOT_UP)), looks.look("none", words=words), 90),
+        number("Status", series(m.PIZZA_BOT_UP), looks.look("none", words=words), 90),
         MACHINE,
         of=series(m.PIZZA_BOT_UP),
         key="url",
@@ -185,7 +178,6 @@ def _discoveries() -> Panel:
         Column("Text", "content", wrap=True),
         of=found,
         key="row",
-        sort="Age",
         empty="No agent has shared a discovery in the last 14 days.",
     )
 
@@ -196,12 +188,11 @@ def _consumers() -> Panel:
         "Consumer lag",
         "The unexpired discoveries that each agent has yet to read, and how far it has read.",
         Column("Consumer", "consumer"),
-        Column("Unread", promql(lag), looks.WARNINGS, 80),
-        Column("Read to", promql(f"1000 * {series(m.DISCOVERY_WATERMARK)}"), looks.AGO, 125),
+        number("Unread", lag, looks.WARNINGS, 80),
+        moment("Read to", series(m.DISCOVERY_WATERMARK), looks.AGO, 125),
         MACHINE,
         of=lag,
         key="consumer",
-        sort="Unread",
-        descending=True,
+        sort="-Unread",
         empty="No agent reads discoveries.",
     )

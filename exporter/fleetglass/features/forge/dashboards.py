@@ -3,13 +3,14 @@
 from grafana_foundation_sdk.models.dashboard import Dashboard, Panel
 
 from fleetglass.bundle.dashboards import looks
-from fleetglass.bundle.dashboards.links import SAME_RANGE, action, cell, link
+from fleetglass.bundle.dashboards.links import action
 from fleetglass.bundle.dashboards.listings import LISTED_ENTRIES, act, age, listing, ranked
 from fleetglass.bundle.dashboards.page import Refresh, Since, any_of, band, page
 from fleetglass.bundle.dashboards.panels import logs, stat
 from fleetglass.bundle.dashboards.queries import THESE_PROJECTS, entries, or_zero, series, total
-from fleetglass.bundle.dashboards.tables import MACHINE, Column, promql, table
+from fleetglass.bundle.dashboards.tables import MACHINE, Column, number, table
 from fleetglass.core.signals.metric import Metric
+from fleetglass.features.coding.dashboards.spend import TO_PROJECTS_COST
 from fleetglass.features.coding.metrics import cost as m
 from fleetglass.features.forge import metrics as forge_metrics
 from fleetglass.features.forge.records import ForgeState
@@ -92,35 +93,29 @@ def _agents() -> Panel:
         Column("Model", "model", width=200),
         Column("Workspace", "workspace", width=110),
         MACHINE,
-        act(action("Manage", "/forge/chat", f"id={cell('project')}")),
+        act(action("Manage", "/forge/chat", id="project")),
         of=AGENTS,
         key="project",
-        sort="State",
-        descending=True,
+        sort="-State",
         empty=NO_AGENT,
     )
 
 
 def _work() -> Panel:
-    def count(title: str, expression: str, shown: looks.Look = looks.COUNT) -> Column:
-        return Column(title, promql(expression), shown)
-
-    to_cost = link("Open its cost", "Cost", f"var-project={cell('project')}", SAME_RANGE)
     return table(
         "Work in this range",
         "Forge reports no cached tokens, so spend prices all input as uncached.",
-        Column("Agent", "project", width=160, link=to_cost),
-        count("Spend", _sum(m.COST_AMOUNT), looks.DOLLARS),
-        count("Requests", _sum(m.REQUESTS_AMOUNT)),
-        count("Failed requests", _events("llm_call_failed"), looks.FAILURES),
-        count("Tokens", _sum(m.TOKENS_AMOUNT), looks.TOKENS),
-        count("Tool calls", _sum(m.TOOL_CALLS_AMOUNT)),
-        count("Failed tools", _sum(m.TOOL_CALLS_AMOUNT, 'outcome="error"'), looks.FAILURES),
-        count("Blocked", _events("egress_blocked"), looks.WARNINGS),
-        count("Guardrails", _events("guardrail_check")),
+        Column("Agent", "project", width=160, link=TO_PROJECTS_COST),
+        number("Spend", _sum(m.COST_AMOUNT), looks.DOLLARS),
+        number("Requests", _sum(m.REQUESTS_AMOUNT)),
+        number("Failed requests", _events("llm_call_failed"), looks.FAILURES),
+        number("Tokens", _sum(m.TOKENS_AMOUNT), looks.TOKENS),
+        number("Tool calls", _sum(m.TOOL_CALLS_AMOUNT)),
+        number("Failed tools", _sum(m.TOOL_CALLS_AMOUNT, 'outcome="error"'), looks.FAILURES),
+        number("Blocked", _events("egress_blocked"), looks.WARNINGS),
+        number("Guardrails", _events("guardrail_check")),
         MACHINE,
-        sort="Spend",
-        descending=True,
+        sort="-Spend",
         empty=NO_AGENT,
     )
 

@@ -1,27 +1,23 @@
 """Garden: the six panels of `fleetglass top`, for every garden at once."""
 
+from collections.abc import Mapping
+
 from grafana_foundation_sdk.models.dashboard import Dashboard, Panel
 
 from fleetglass.bundle.dashboards import looks
-from fleetglass.bundle.dashboards.links import SAME_RANGE, action, cell, link
-from fleetglass.bundle.dashboards.listings import (
-    LISTED_ENTRIES,
-    act,
-    age,
-    listing,
-    ranked,
-)
+from fleetglass.bundle.dashboards.links import action, cell, link, only_this
+from fleetglass.bundle.dashboards.listings import LISTED_ENTRIES, act, age, listing, ranked
 from fleetglass.bundle.dashboards.page import Refresh, Since, any_of, band, page
 from fleetglass.bundle.dashboards.panels import logs
 from fleetglass.bundle.dashboards.queries import copied, entries, series
-from fleetglass.bundle.dashboards.tables import MACHINE, Column, promql, table
+from fleetglass.bundle.dashboards.tables import MACHINE, Column, number, table
 from fleetglass.core.alerts import metrics as alert_metrics
 from fleetglass.core.alerts.catalogue import KINDS
 from fleetglass.core.signals.metric import Metric
 from fleetglass.features.gardens.alerts.garden import RISKY_SILENCE
 from fleetglass.features.gardens.metrics import garden as m
 from fleetglass.features.gardens.records.garden import Coordinator
-from fleetglass.features.gardens.rules.goals import Bucket
+from fleetglass.features.gardens.rules.goals import Blocked, Bucket
 from fleetglass.features.gardens.rules.state import Cycle
 from fleetglass.features.work.dashboards import items
 
@@ -34,12 +30,24 @@ COORDINATOR = looks.named(
     {Coordinator.UP: looks.GOOD, Coordinator.DOWN: looks.BAD, Coordinator.UNKNOWN: looks.IDLE}
 )
 BAND = looks.named({"low": looks.GOOD, "high": looks.WATCH, "critical": looks.BAD})
-# Where the bands `high` and `critical` begin.
-PRESSURE = looks.look(
-    "percentunit", looks.GOOD, decimals=0, steps={0.85: looks.WATCH, 1: looks.BAD}
-)
-SILENCE = looks.look(
-    "percentunit", looks.GOOD, decimals=0, steps={RISKY_SILENCE: looks.WATCH, 1: looks.BAD}
+# The band `high` begins here, and `critical` at 1.
+PRESSURE = looks.usage(0.85)
+SILENCE = looks.usage(RISKY_SILENCE)
+BUCKET_COLOURS: Mapping[str, str] = {
+    Bucket.RUNNING: looks.ACTIVE,
+    Bucket.ACTIVE: looks.ACTIVE,
+    Bucket.ELIGIBLE: looks.PLAIN,
+    Bucket.BLOCKED: looks.WATCH,
+}
+BLOCKED_BY = looks.look(
+    "string",
+    words={
+        Blocked.UNASSIGNED: ("no plant", looks.PLAIN),
+        Blocked.DEPENDENCY: ("another goal", looks.PLAIN),
+        Blocked.NOT_BEFORE: ("its start time", looks.PLAIN),
+        Blocked.CONVERSATION_HOP: ("a hop", looks.PLAIN),
+        Blocked.PLANT_BUSY: ("a busy plant", looks.PLAIN),
+    },
 )
 
 
@@ -49,7 +57,7 @@ def build() -> Dashboard:
         "Each garden's cycle health, alerts, active work, conversations, cost and recent activity.",
         band(_cycle_health(), height=4),
         band(_alerts(), height=7),
-        band(items.goals("Active work: goals", THESE_GARDENS), height=9),
+        band(_goals("Active work: goals", THESE_GARDENS), height=9),
         band(_runs(), height=6),
         band(_conversations(), height=5),
         band(_cost(), _largest_runs(), height=6, widths=(13, 11)),
@@ -60,36 +68,39 @@ def build() -> Dashboard:
     )
 
 
+def on_board_page() -> Panel:
+    """The table that the work feature's Board asks other features for."""
+    return _goals("Goals")
+
+
 def _of(metric: Metric, *matchers: str) -> str:
     return series(metric, THESE_GARDENS, *matchers)
 
 
 def _cycle_health() -> Panel:
     def goals(bucket: Bucket) -> Column:
-        shown = looks.look("locale", decimals=0, steps={1: items.BUCKET_COLOURS[bucket]})
-        return Column(bucket.title(), promql(_of(m.GARDEN_GOALS, f'bucket="{bucket}"')), shown)
+        shown = looks.count_in(BUCKET_COLOURS[bucket])
+        return number(bucket.title(), _of(m.GARDEN_GOALS, f'bucket="{bucket}"'), shown)
 
     def alerts(title: str, severity: str, shown: looks.Look) -> Column:
-        return Column(title, promql(_of(m.GARDEN_ALERTS, f'severity="{severity}"')), shown)
+        return number(title, _of(m.GARDEN_ALERTS, f'severity="{severity}"'), shown)
 
-    only = link("Show only this garden", "Garden", f"var-garden={cell('garden')}", SAME_RANGE)
     return listing(
         "Cycle health",
         "A garden is stuck when it has open goals and nothing moves. Its coordinator is unknown "
         "where processes cannot be seen. Then its open goals, its alerts, and the dollars that "
         "drivers stated today in UTC.",
-        Column("Garden", "garden", width=150, link=only),
+        Column("Garden", "garden", width=150, link=only_this("garden", "Garden")),
         Column("Cycle", "state", CYCLE),
         Column("Coordinator", "coordinator", COORDINATOR),
         age("Quiet for", _of(m.GARDEN_LAST_EVENT)),
         *map(goals, Bucket),
         alerts("Critical", "critical", looks.FAILURES),
         alerts("Warnings", "warning", looks.WARNINGS),
-        Column("Stated today", promql(_of(m.GARDEN_TODAY_STATED)), looks.DOLLARS),
+        number("Stated today", _of(m.GARDEN_TODAY_STATED), looks.DOLLARS),
         MACHINE,
         of=_of(m.GARDEN_INFO),
         key="garden",
-        sort="Garden",
         empty=NO_GARDEN,
     )
 
@@ -108,15 +119,39 @@ def _alerts() -> Panel:
         Column("Detail", "detail", width=200),
         Column("Garden", "place", width=100),
         MACHINE,
-        act(action("Open", "/alerts", f"alert={cell('alert')}", f"id={cell('id')}")),
+        act(action("Open", "/alerts", alert="alert", id="id")),
         # A link takes a cell's text, so the alert's name stays in a column of its own.
         of=copied(rows, "alert", "what"),
         key="place, alert, id",
         hidden=("alert",),
-        sort="Severity",
-        descending=True,
-        then=["For"],
+        sort="-Severity, -For",
         empty="No garden has an open alert.",
+    )
+
+
+def _goals(title: str, *matchers: str) -> Panel:
+    rows = series(m.GARDEN_GOAL, *matchers)
+    turn = series(m.GARDEN_DISPATCH_ORDER, *matchers)
+    to_garden = link("Open this garden", "Garden", f"var-garden={cell('garden')}")
+    return listing(
+        title,
+        "Open goals, and what blocks them. Turn is an eligible goal's place in its lane. Titles "
+        "are withheld at the content level `metadata`.",
+        ranked("Bucket", m.GARDEN_GOAL, "bucket", BUCKET_COLOURS),
+        Column("Blocked by", "blocked_reason", BLOCKED_BY, 130),
+        number("Turn", turn, looks.COUNT, 70),
+        items.TITLE,
+        items.PRIORITY,
+        Column("Type", "type", width=90),
+        Column("Goal", "goal", width=230),
+        Column("Plant", "plant", width=110),
+        age("Age", rows),
+        Column("Garden", "garden", width=100, link=to_garden),
+        MACHINE,
+        of=rows,
+        key="garden, goal",
+        sort="-Bucket, -Age",
+        empty="No goal is open, or no garden is named in the gardens setting.",
     )
 
 
@@ -132,14 +167,13 @@ def _runs() -> Panel:
         Column("Phase", "phase", width=140),
         age("For", _of(m.GARDEN_RUN), looks.ELAPSED),
         age("Silent", output),
-        Column("Watchdog", promql(f"clamp_min({used}, 0)"), SILENCE, 150, bar=True, full=1),
-        Column("Events", promql(_of(m.GARDEN_RUN_EVENTS)), looks.COUNT, 75),
+        number("Watchdog", f"clamp_min({used}, 0)", SILENCE, 150, bar=True, full=1),
+        number("Events", _of(m.GARDEN_RUN_EVENTS), looks.COUNT, 75),
         GARDEN,
         MACHINE,
         of=_of(m.GARDEN_RUN),
         key="garden, run",
-        sort="Silent",
-        descending=True,
+        sort="-Silent",
         empty="No garden has a run under way.",
     )
 
@@ -150,13 +184,13 @@ def _conversations() -> Panel:
         "Open conversations. At a pressure of 100%, one has outgrown its model session and needs "
         "a hop to a fresh one.",
         Column("Conversation", "conversation"),
-        Column("Pressure", promql(_of(m.GARDEN_PRESSURE)), PRESSURE, 150, bar=True, full=1),
+        number("Pressure", _of(m.GARDEN_PRESSURE), PRESSURE, 150, bar=True, full=1),
         Column("Band", "band", BAND, 85),
         Column("Hop", "hop", looks.named({"needed": looks.WATCH}), 85),
         Column("Mode", "mode", width=120),
         Column("Phase", "phase", width=140),
-        Column("Session", promql(_of(m.GARDEN_SESSION)), looks.COUNT, 80),
-        Column("Turns", promql(_of(m.GARDEN_TURNS)), looks.COUNT, 70),
+        number("Session", _of(m.GARDEN_SESSION), looks.COUNT, 80),
+        number("Turns", _of(m.GARDEN_TURNS), looks.COUNT, 70),
         age("Quiet for", _of(m.GARDEN_CONVERSATION)),
         GARDEN,
         MACHINE,
@@ -172,7 +206,7 @@ def _cost() -> Panel:
         return f"sum by (cost_source) ({_of(metric, *matchers)})"
 
     def tokens(title: str, kind: str) -> Column:
-        return Column(title, promql(summed(m.GARDEN_TODAY_TOKENS, f'kind="{kind}"')), looks.TOKENS)
+        return number(title, summed(m.GARDEN_TODAY_TOKENS, f'kind="{kind}"'), looks.TOKENS)
 
     to_cost = link("Open the cost of all agents", "Cost")
     return table(
@@ -180,12 +214,11 @@ def _cost() -> Panel:
         "Runs that ended today in UTC and their tokens, by whether the provider counted them, the "
         "garden estimated them, or nobody knows.",
         Column("Source", "cost_source", link=to_cost),
-        Column("Runs", promql(summed(m.GARDEN_TODAY_RUNS)), looks.COUNT),
+        number("Runs", summed(m.GARDEN_TODAY_RUNS)),
         tokens("Input", "input"),
         tokens("Output", "output"),
         tokens("Cache read", "cache_read"),
-        sort="Runs",
-        descending=True,
+        sort="-Runs",
         empty=NO_GARDEN,
     )
 
@@ -196,12 +229,11 @@ def _largest_runs() -> Panel:
         "Each garden's runs with the most input tokens, as their drivers count them.",
         Column("Run", "run"),
         Column("Model", "model", width=150),
-        Column("Input", promql(_of(m.GARDEN_TOP_RUNS)), looks.TOKENS, 85),
+        number("Input", _of(m.GARDEN_TOP_RUNS), looks.TOKENS, 85),
         GARDEN,
         of=_of(m.GARDEN_TOP_RUNS),
         key="garden, run",
-        sort="Input",
-        descending=True,
+        sort="-Input",
         empty="No garden run has ended today with a count of its tokens.",
     )
 

@@ -3,13 +3,13 @@
 from grafana_foundation_sdk.models.dashboard import Dashboard, Panel
 
 from fleetglass.bundle.dashboards import looks
-from fleetglass.bundle.dashboards.links import action, cell
+from fleetglass.bundle.dashboards.links import action
 from fleetglass.bundle.dashboards.page import Band, Refresh, Since, band, page
 from fleetglass.bundle.dashboards.panels import bars, logs, stat
 from fleetglass.bundle.dashboards.queries import STEP, entries, series, total
-from fleetglass.bundle.dashboards.tables import Column, actions, promql, table
+from fleetglass.bundle.dashboards.tables import Column, actions, number, table
 from fleetglass.core.signals.metric import Metric
-from fleetglass.features.coding.dashboards.spend import ESTIMATE
+from fleetglass.features.coding.dashboards.spend import ESTIMATE, ranking
 from fleetglass.features.tasks import metrics as m
 from fleetglass.features.tasks.rules.budgets import WARNING_SHARE
 from fleetglass.features.work.metrics import work as work_metrics
@@ -18,9 +18,7 @@ from fleetglass.features.work.records.items import Board
 EVENTS = 200
 NO_RUNS = "No task ran in this range. Add one with `fleetglass task add`."
 NONE_DONE = "No task done"
-BURN = looks.look(
-    "percentunit", looks.GOOD, decimals=0, steps={WARNING_SHARE: looks.WATCH, 1: looks.BAD}
-)
+BURN = looks.usage(WARNING_SHARE)
 POOL = looks.look("none", words={"0": ("open", looks.GOOD), "1": ("paused", looks.BAD)})
 
 
@@ -91,7 +89,6 @@ def _headlines() -> Band:
             "Open tasks",
             "In the backlog, assigned or running, simulated ones included.",
             f"sum({waiting})",
-            looks.COUNT,
             empty="None",
         ),
         stat(
@@ -116,28 +113,21 @@ def _budgets() -> Panel:
         f"All of a project's spend in its period, interactive sessions included. {ESTIMATE}",
         Column("Project", "project", width=180),
         Column("Period", "period", width=90),
-        Column("Used", promql(f"{spent} / ({limit} > 0)"), BURN, bar=True, full=1),
-        Column("Spent", promql(spent), looks.DOLLARS, 110),
-        Column("Budget", promql(limit), looks.DOLLARS, 110),
-        Column("Runs out", promql(f"{each(m.BUDGET_RUNS_OUT)} * 1000"), looks.AGO, 130),
-        Column("Pool", promql(each(m.BUDGET_PAUSED)), POOL, 90),
-        actions(action("Board", "/tasks", f"project={cell('project')}")),
-        sort="Used",
-        descending=True,
+        number("Used", f"{spent} / ({limit} > 0)", BURN, bar=True, full=1),
+        number("Spent", spent, looks.DOLLARS, 110),
+        number("Budget", limit, looks.DOLLARS, 110),
+        number("Runs out", f"{each(m.BUDGET_RUNS_OUT)} * 1000", looks.AGO, 130),
+        number("Pool", each(m.BUDGET_PAUSED), POOL, 90),
+        actions(action("Board", "/tasks", project="project")),
+        sort="-Used",
         empty="No project has a budget. Set one with `fleetglass task project NAME --budget USD`.",
     )
 
 
 def _by_model() -> Panel:
-    return table(
-        "Spend by model",
-        f"Real runs, by the model that each was routed to. {ESTIMATE}",
-        Column("Model", "model", width=190),
-        Column("Spend", promql(total(m.TASK_COST_AMOUNT, by="model")), looks.SPEND_BAR, bar=True),
-        sort="Spend",
-        descending=True,
-        empty=NO_RUNS,
-    )
+    models, dollars = Column("Model", "model", width=190), total(m.TASK_COST_AMOUNT, by="model")
+    about = "Real runs, by the model that each was routed to."
+    return ranking("Spend by model", models, dollars, about, NO_RUNS)
 
 
 def _accuracy() -> Panel:
@@ -145,11 +135,10 @@ def _accuracy() -> Panel:
         "Estimate against actual",
         "Done tasks by type. The error adds up each task's miss, so over and under do not cancel.",
         Column("Type", "type"),
-        Column("Estimate", promql(total(m.TASK_ESTIMATE_AMOUNT, by="type")), looks.DOLLARS, 100),
-        Column("Actual", promql(total(m.TASK_ACTUAL_AMOUNT, by="type")), looks.DOLLARS, 100),
-        Column("Error", promql(_error("type")), looks.SHARE, 90),
-        sort="Actual",
-        descending=True,
+        number("Estimate", total(m.TASK_ESTIMATE_AMOUNT, by="type"), looks.DOLLARS, 100),
+        number("Actual", total(m.TASK_ACTUAL_AMOUNT, by="type"), looks.DOLLARS, 100),
+        number("Error", _error("type"), looks.SHARE, 90),
+        sort="-Actual",
         empty="No real task was done in this range.",
     )
 
