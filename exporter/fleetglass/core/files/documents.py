@@ -37,6 +37,11 @@ def files_in(folder: Path, *suffixes: str) -> list[os.DirEntry[str]]:
         return []
 
 
+def version_of(stat: os.stat_result) -> int:
+    """A number that changes when a file does."""
+    return hash((stat.st_ino, stat.st_mtime_ns, stat.st_size))
+
+
 def require_fit(stat: os.stat_result, limit: int = MAX_DOCUMENT_BYTES) -> None:
     # Opening a named pipe waits for a writer, and a device may never end.
     if not S_ISREG(stat.st_mode):

@@ -1,15 +1,12 @@
-"""Times as files give them, and the run identities made from an agents directory's."""
+"""Times as files give them."""
 
 from datetime import datetime, tzinfo
-from functools import lru_cache
 
-from fleetglass.core.records.base import identity
 from fleetglass.core.records.clock import DAY, HOUR, MINUTE, SECOND, Millis
 
 # Longer than any run, and short enough that sums of durations cannot overflow.
 MAX_DURATION = 3650 * DAY
 
-_WITHIN_HOUR = (1 << 40) - 1
 # The year 2262, where OTLP's and Loki's nanoseconds end.
 _END_OF_TIME = 2**63 // 1_000_000
 
@@ -50,17 +47,3 @@ def occurs_twice(stamp: str) -> bool:
 
 def format_stamp(at: Millis) -> str:
     return datetime.fromtimestamp(at // SECOND).isoformat(" ")
-
-
-def run_key(job: str, stamp: str, twin: int) -> int:
-    """The identity of a job's first, second… run with one stamp.
-
-    A start marker holds all of this, so log lines can name their run before its row exists. Runs
-    of one hour share their leading bits, which keeps a large import's writes together.
-    """
-    return _hour_bits(stamp[:13]) | identity(f"{job}\0{stamp}\0{twin}") & _WITHIN_HOUR
-
-
-@lru_cache(maxsize=64)
-def _hour_bits(hour: str) -> int:
-    return identity(hour) & ~_WITHIN_HOUR

@@ -6,12 +6,13 @@ from typing import Self
 
 import msgspec
 
-from fleetglass.core.files.stamps import occurs_twice, parse_stamp, run_key
+from fleetglass.core.files.stamps import occurs_twice, parse_stamp
 from fleetglass.core.records.base import trace_ids
 from fleetglass.core.records.clock import SECOND, Millis
 from fleetglass.core.records.kinds import AnyRecord
 from fleetglass.features.jobs.records import markers
 from fleetglass.features.jobs.records.runs import MAX_LINE_CHARS, LogLine
+from fleetglass.features.jobs.sources.run_keys import run_key
 
 # A start a second for the two hours that read alike when clocks go back.
 REMEMBERED_STARTS = 7200

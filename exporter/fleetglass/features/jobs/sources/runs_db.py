@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from fleetglass.core.files.foreign_sqlite import read_unlocked
-from fleetglass.core.files.stamps import MAX_DURATION, parse_stamp, run_key
+from fleetglass.core.files.stamps import MAX_DURATION, parse_stamp
 from fleetglass.core.pipeline.source import Batch, Changed, Memory, Source, Watch
 from fleetglass.core.records.base import identity, trace_ids
 from fleetglass.core.records.clock import SECOND, Millis
@@ -20,6 +20,7 @@ from fleetglass.core.settings import Settings
 from fleetglass.features.jobs.records.runs import Outcome, Run
 from fleetglass.features.jobs.sources.agents_directory import state_root
 from fleetglass.features.jobs.sources.log_windows import LogWindows
+from fleetglass.features.jobs.sources.run_keys import run_key
 
 # A page is read in a few milliseconds, which fits between a busy recorder's commits.
 PAGE_ROWS = 4000

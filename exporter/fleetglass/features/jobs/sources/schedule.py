@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 import msgspec
 
 from fleetglass.core.files.documents import UNREADABLE, flaw, read_json
+from fleetglass.core.files.json_values import MAX_NUMBER
 from fleetglass.core.files.stamps import modified_at
 from fleetglass.core.pipeline.source import Batch, Changed, Source, Watch
 from fleetglass.core.records.clock import SECOND, Millis
@@ -16,7 +17,6 @@ from fleetglass.core.records.flaws import Flaw
 from fleetglass.core.records.kinds import AnyFact
 from fleetglass.features.jobs.records.agents import DEFAULT_TIMEOUT, Job
 from fleetglass.features.jobs.sources.agents_directory import agents_folder
-from fleetglass.features.work.sources.work_fields import MAX_NUMBER
 
 # A name is at most this long when stored, and must not be cut into another meaning.
 MAX_CRON_CHARS = 400

@@ -6,6 +6,7 @@ from typing import ClassVar
 
 from fleetglass.core.files import frontmatter
 from fleetglass.core.files.documents import read_text
+from fleetglass.core.files.json_values import number
 from fleetglass.core.records.base import identity, trace_ids
 from fleetglass.core.records.clock import Millis
 from fleetglass.core.settings import Settings
@@ -18,7 +19,7 @@ from fleetglass.features.work.records.items import (
     ReviewNote,
 )
 from fleetglass.features.work.sources.item_files import Item, ItemFiles, moved_at
-from fleetglass.features.work.sources.work_fields import moment, number, unclear_time
+from fleetglass.features.work.sources.work_fields import moment, unclear_time
 
 _HEADING = re.compile(r"^#[^\S\n]+(\S.*)", re.MULTILINE)
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from fleetglass.core.files.documents import UNREADABLE, flaw, read_json
+from fleetglass.core.files.json_values import number, text
 from fleetglass.core.pipeline.source import Batch, Changed, Memory, Source, Watch
 from fleetglass.core.records.base import identity
 from fleetglass.core.records.clock import DAY, Millis
@@ -15,7 +16,7 @@ from fleetglass.core.settings import Settings
 from fleetglass.features.jobs.sources.agents_directory import agents_folder, state_root
 from fleetglass.features.work.records.handoffs import Discovery, Watermark
 from fleetglass.features.work.sources.shared_memory import EventLog
-from fleetglass.features.work.sources.work_fields import moment, not_a_time, number, text
+from fleetglass.features.work.sources.work_fields import moment, not_a_time
 
 DEFAULT_TTL_DAYS = 30
 MAX_TTL_DAYS = 36_500

@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
+from fleetglass.core.files.json_values import text
 from fleetglass.core.records.base import trace_ids
 from fleetglass.core.records.clock import MINUTE, Millis
 from fleetglass.features.work.records.handoffs import Handoff, handoff_key
 from fleetglass.features.work.records.items import Board, FinishedWork
-from fleetglass.features.work.sources.work_fields import seconds, text
+from fleetglass.features.work.sources.work_fields import seconds
 
 DEFAULT_TIMEOUT = 10 * MINUTE
 ENDINGS = ("done", "failed", "canceled")

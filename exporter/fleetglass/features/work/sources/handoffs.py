@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
+from fleetglass.core.files.json_values import text
 from fleetglass.core.pipeline.source import Batch, Changed, Memory, Source, Watch
 from fleetglass.core.records.clock import Millis
 from fleetglass.core.records.kinds import AnyFact
@@ -14,7 +15,6 @@ from fleetglass.features.work.records.items import Board, Pile
 from fleetglass.features.work.sources.handoff_events import ENDINGS, Story
 from fleetglass.features.work.sources.handoff_worker import WorkerLogs
 from fleetglass.features.work.sources.shared_memory import EventLog
-from fleetglass.features.work.sources.work_fields import text
 
 
 class Handoffs(Source[int]):

@@ -10,14 +10,13 @@ from typing import ClassVar, NamedTuple
 
 from msgspec.structs import replace
 
-from fleetglass.core.files.documents import UNREADABLE, files_in, flaw
+from fleetglass.core.files.documents import UNREADABLE, files_in, flaw, version_of
 from fleetglass.core.pipeline.source import Batch, Changed, Source, Watch, combined
 from fleetglass.core.records.base import identity
 from fleetglass.core.records.clock import MINUTE, Millis
 from fleetglass.core.records.flaws import Flaw
 from fleetglass.core.records.kinds import AnyFact
 from fleetglass.features.work.records.items import Board, Filed, FinishedWork, Pile
-from fleetglass.features.work.sources.work_fields import version_of
 
 # Some file systems keep times in steps this long, within which a second change would not show.
 COARSEST_NANOS = 2_000_000_000

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from fleetglass.core.files.documents import UNREADABLE, read_text
+from fleetglass.core.files.json_values import number, text
 from fleetglass.core.pipeline.source import Batch, Changed, Memory
 from fleetglass.core.records.base import identity, trace_ids
 from fleetglass.core.records.clock import Millis
@@ -16,13 +17,7 @@ from fleetglass.features.jobs.sources.agents_directory import state_root
 from fleetglass.features.work.records.handoffs import handoff_key
 from fleetglass.features.work.records.items import Board, Filed, FinishedWork, Pile, QueueItem
 from fleetglass.features.work.sources.item_files import Item, ItemFiles, moved_at
-from fleetglass.features.work.sources.work_fields import (
-    json_object,
-    moment,
-    number,
-    text,
-    unclear_time,
-)
+from fleetglass.features.work.sources.work_fields import json_object, moment, unclear_time
 
 STATES = ("pending", "running", "done", "failed")
 # The latest failures are listed so that they can be retried. The rest are only counted.

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from fleetglass.core.files import json_lines, tail
-from fleetglass.core.files.documents import UNREADABLE
+from fleetglass.core.files.documents import UNREADABLE, version_of
 from fleetglass.core.records.clock import Millis
 from fleetglass.core.records.flaws import Flaw
-from fleetglass.features.work.sources.work_fields import json_object, moment, not_a_time, version_of
+from fleetglass.features.work.sources.work_fields import json_object, moment, not_a_time
 
 # A log that is empty or ends mid-line for longer than this is not being rewritten.
 REWRITE_SECONDS = 5

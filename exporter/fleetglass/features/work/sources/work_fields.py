@@ -1,18 +1,17 @@
 """Values in the files of queues, backlogs and handoffs, which many hands write."""
 
 import json
-import os
 from collections.abc import Mapping
 from datetime import tzinfo
 from typing import Any
 
+from fleetglass.core.files.documents import version_of as version_of
+from fleetglass.core.files.json_values import number
+from fleetglass.core.files.json_values import text as text
 from fleetglass.core.files.stamps import parse_stamp
 from fleetglass.core.records.clock import SECOND, Millis
 from fleetglass.core.settings import Settings
 from fleetglass.features.jobs.records.agents import is_selected
-
-# Beyond any real count, order or duration in seconds, and safe to store as milliseconds.
-MAX_NUMBER = 1e12
 
 
 def json_object(document: str) -> dict[str, Any]:
@@ -21,21 +20,6 @@ def json_object(document: str) -> dict[str, Any]:
     if not isinstance(said, dict):
         raise ValueError("it is not a JSON object")
     return said
-
-
-def text(value: object) -> str:
-    """Any JSON value as text."""
-    if value is None or isinstance(value, str):
-        return (value or "").strip()
-    return json.dumps(value, ensure_ascii=False)
-
-
-def number(value: Any) -> float | None:
-    try:
-        found = float(value)
-    except (TypeError, ValueError, OverflowError):
-        return None
-    return found if abs(found) < MAX_NUMBER else None
 
 
 def seconds(value: object) -> Millis | None:
@@ -56,11 +40,6 @@ def unclear_time(said: Mapping[str, Any], *keys: str) -> str:
 
 def not_a_time(key: str, value: object) -> str:
     return f"{key} {text(value)[:40]!r} is not a time such as 2026-03-10T08:00:00Z"
-
-
-def version_of(stat: os.stat_result) -> int:
-    """A number that changes when a file does."""
-    return hash((stat.st_ino, stat.st_mtime_ns, stat.st_size))
 
 
 def is_counted(agent: str, settings: Settings) -> bool:
