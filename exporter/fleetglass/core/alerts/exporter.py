@@ -37,9 +37,9 @@ REFUSED = AlertKind(
 
 
 def check(view: View) -> Iterator[Alert]:
-    for source, reading in view.ledger.readings.items():
-        if reading.error:
-            yield SOURCE_FAILING(source, reading.finished or None, reading.error)
+    for source, status in view.ledger.read_status.items():
+        if status.error:
+            yield SOURCE_FAILING(source, status.finished or None, status.error)
     patience = view.settings.delivery_behind_minutes * MINUTE
     for delivery in filter(lambda delivery: delivery.active, view.ledger.deliveries.values()):
         name, since = f"{delivery.destination}/{delivery.signal}", delivery.failing_since

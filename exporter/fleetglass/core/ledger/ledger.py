@@ -8,6 +8,7 @@ import msgspec
 
 from fleetglass.core.errors import Problem, explain
 from fleetglass.core.ledger import machine_name
+from fleetglass.core.ledger.cache import Cache
 from fleetglass.core.ledger.database import Database
 from fleetglass.core.ledger.deliveries import Delivery, Takeover
 from fleetglass.core.ledger.outbox import Outbox
@@ -15,7 +16,7 @@ from fleetglass.core.ledger.records import Index, Records
 from fleetglass.core.ledger.slots import Slots
 from fleetglass.core.ledger.store import Store
 from fleetglass.core.ledger.totals import Sums
-from fleetglass.core.records.clock import RETENTION, Millis
+from fleetglass.core.records.clock import MINUTE, RETENTION, Millis
 from fleetglass.core.records.flaws import Flaw
 from fleetglass.core.records.kinds import AnyFact
 from fleetglass.core.settings import Settings, private_folder
@@ -23,8 +24,15 @@ from fleetglass.features import modules
 
 T = TypeVar("T")
 
+# The time of a success that changed nothing is saved at most this often, to spare an idle disk.
+SAVE_INTERVAL = MINUTE
 
-class Reading(msgspec.Struct, frozen=True):
+
+def is_save_due(saved: Millis, now: Millis) -> bool:
+    return abs(now - saved) >= SAVE_INTERVAL
+
+
+class ReadStatus(msgspec.Struct, frozen=True):
     """How reading one source has gone."""
 
     finished: Millis = 0
@@ -45,13 +53,16 @@ class Ledger:
             raise Problem(f"{cause}. Set FLEETGLASS_HOME to a folder you can write to.") from None
         self._stores: dict[str, Store[Any]] = {}
         self._parts: dict[object, Any] = {}
+        self.cache = Cache()
+        self.db.on_rollback.append(self.cache.clear)
         self.outbox = Outbox(self.db)
         self.sums = Sums(self.db)
         indexes = (module.INDEX for module in modules("ledger") if hasattr(module, "INDEX"))
         self._indexes: list[Index] = [self.part(index) for index in indexes]
         self.records = Records(self.db, self.outbox, self.sums, self._indexes)
         self.slots = Slots(self.db, self.store("generation", int))
-        self.readings: Store[Reading] = self.store("readings", Reading)
+        self.read_status: Store[ReadStatus] = self.store("readings", ReadStatus)
+        self.readings = self.read_status
         self.deliveries: Store[Delivery] = self.store("deliveries", Delivery)
         self.takeovers: Store[Takeover] = self.store("takeovers", Takeover)
         self.skipped: Store[int] = self.store("skipped", int)
@@ -86,12 +97,16 @@ class Ledger:
     def facts(self, source: str) -> Store[AnyFact]:
         return self.store(f"facts/{source}", AnyFact)
 
+    def facts_from(self, source: str, kind: type[T]) -> list[T]:
+        facts = self.facts(source)
+        return self.cache.get((source, kind), facts.version(kind), lambda: facts.of_kind(kind))
+
     def flaws(self, source: str) -> list[Flaw]:
-        return self.facts(source).of_kind(Flaw)
+        return self.facts_from(source, Flaw)
 
     @property
     def importing(self) -> bool:
-        return any(reading.importing for reading in self.readings.values())
+        return any(status.importing for status in self.read_status.values())
 
     def prune(self, now: Millis) -> None:
         """Drop old detail. Totals and identities stay, so nothing is ever counted twice."""

@@ -1,5 +1,6 @@
 """Named values that are read from memory and written through to the ledger."""
 
+from collections import Counter
 from collections.abc import ItemsView, Iterator, Mapping, ValuesView
 from typing import Any, TypeVar
 
@@ -19,7 +20,7 @@ class Store(Mapping[str, T]):
         self._name = name
         self._decoder: msgspec.msgpack.Decoder[T] = msgspec.msgpack.Decoder(kind)
         self._copy: dict[str, T] | None = None
-        self._by_kind: dict[type, list[Any]] = {}
+        self._versions = Counter[type]()
         db.on_rollback.append(self._forget)
 
     def put(self, updates: Mapping[str, T | None]) -> dict[str, T | None]:
@@ -27,10 +28,9 @@ class Store(Mapping[str, T]):
         with self._db.transaction():
             held = self._values()
             changed = {name: value for name, value in updates.items() if held.get(name) != value}
+            for kind in {type(v) for name, new in changed.items() for v in (new, held.get(name))}:
+                self._versions.update(kind.__mro__)
             for name, value in changed.items():
-                for kind in list(self._by_kind):
-                    if isinstance(value, kind) or isinstance(held.get(name), kind):
-                        del self._by_kind[kind]
                 # File names need not be valid Unicode.
                 stored = name.encode(errors="surrogatepass")
                 if value is None:
@@ -50,11 +50,12 @@ class Store(Mapping[str, T]):
         return changed
 
     def of_kind(self, kind: type[K]) -> list[K]:
-        """The values of one class. The list is shared, and the same until one of them changes."""
-        if (found := self._by_kind.get(kind)) is None:
-            with self._db.transaction():
-                found = self._by_kind[kind] = [v for v in self.values() if isinstance(v, kind)]
-        return found
+        with self._db.transaction():
+            return [value for value in self._values().values() if isinstance(value, kind)]
+
+    def version(self, kind: type) -> int:
+        """Grows whenever a value of this class is added, changed or removed."""
+        return self._versions.get(kind, 0)
 
     def _values(self) -> dict[str, T]:
         if (copy := self._copy) is not None:
@@ -71,7 +72,7 @@ class Store(Mapping[str, T]):
             return self._copy
 
     def _forget(self) -> None:
-        self._copy, self._by_kind = None, {}
+        self._copy = None
 
     def __getitem__(self, name: str) -> T:
         return self._values()[name]

@@ -2,8 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
-from weakref import WeakKeyDictionary
+from typing import TypeVar
 
 from fleetglass.core.ledger.ledger import Ledger
 from fleetglass.core.records.base import Fact
@@ -13,34 +12,35 @@ from fleetglass.core.settings import Settings
 F = TypeVar("F", bound=Fact)
 T = TypeVar("T")
 
-_REMEMBERED: WeakKeyDictionary[Ledger, dict[object, tuple[object, Any]]] = WeakKeyDictionary()
-
 
 @dataclass(frozen=True)
 class View:
     settings: Settings
     ledger: Ledger
     now: Millis
-    _derived: dict[object, Any] = field(default_factory=dict)
+    # The version of results that hold for this view alone.
+    _token: object = field(default_factory=object, init=False)
 
     def facts(self, kind: type[F]) -> list[F]:
         """The facts of a kind, or of any kind derived from it, from all sources."""
-        return [fact for source in self.ledger.readings for fact in self.facts_from(source, kind)]
+        return [
+            fact for source in self.ledger.read_status for fact in self.facts_from(source, kind)
+        ]
 
     def facts_from(self, source: str, kind: type[F]) -> list[F]:
-        return self.ledger.facts(source).of_kind(kind)
+        return self.ledger.facts_from(source, kind)
 
-    def derived(self, function: Callable[["View"], T]) -> T:
-        """A result that gauges, alerts and pages share, worked out once."""
-        if function not in self._derived:
-            self._derived[function] = function(self)
-        result: T = self._derived[function]
-        return result
+    def derived(self, compute: Callable[["View"], T], *kinds: type[Fact], also: object = None) -> T:
+        """The result of `compute`, through the ledger's cache.
+
+        It is computed once for this view. If it depends only on some `kinds` of facts and on
+        `also`, name them, and it is kept until one of those or the settings change.
+        """
+        version = self._token
+        if kinds or also is not None:
+            stores = map(self.ledger.facts, self.ledger.read_status)
+            version = self.settings, also, [s.version(kind) for s in stores for kind in kinds]
+        return self.ledger.cache.get(compute, version, lambda: compute(self))
 
     def remembered(self, name: object, version: object, work_out: Callable[[], T]) -> T:
-        """A slow result, kept from one view to the next until its version changes."""
-        memory = _REMEMBERED.setdefault(self.ledger, {})
-        if name not in memory or memory[name][0] != version:
-            memory[name] = version, work_out()
-        result: T = memory[name][1]
-        return result
+        return self.ledger.cache.get(name, version, work_out)

@@ -2,18 +2,18 @@
 
 from collections.abc import Collection
 
-from fleetglass.core.ledger.ledger import Ledger, Reading
+from fleetglass.core.ledger.ledger import Ledger, ReadStatus
 
 BEHIND = "The exporter is still importing, so this is incomplete."
 
 
 def is_behind(ledger: Ledger, sources: Collection[str]) -> bool:
-    # A source that has no reading has not been begun.
-    return any(ledger.readings.get(name, Reading()).importing for name in sources)
+    # A source that has no status has not been begun.
+    return any(ledger.read_status.get(name, ReadStatus()).importing for name in sources)
 
 
 def failed(ledger: Ledger, sources: Collection[str]) -> list[str]:
-    return [name for name in sources if ledger.readings.get(name, Reading()).error]
+    return [name for name in sources if ledger.read_status.get(name, ReadStatus()).error]
 
 
 def flaws_in_words(ledger: Ledger, sources: Collection[str]) -> str:

@@ -29,7 +29,7 @@ class Guards:
         return self._guards[route.identity]
 
     def caught_up(self) -> None:
-        if not any(reading.error for reading in self._ledger.readings.values()):
+        if not any(status.error for status in self._ledger.read_status.values()):
             for guard in self._guards.values():
                 guard.caught_up()
 

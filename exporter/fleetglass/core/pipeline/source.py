@@ -3,6 +3,7 @@
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
@@ -12,6 +13,7 @@ from fleetglass.core.records.kinds import AnyFact, AnyRecord
 from fleetglass.core.settings import Settings
 
 P = TypeVar("P")
+T = TypeVar("T")
 
 # A combined batch ends at either limit. The second bounds memory when records are huge.
 BATCH_RECORDS = 2000
@@ -101,3 +103,12 @@ class Source(ABC, Generic[P]):
     def only(self, facts: Mapping[str, AnyFact]) -> dict[str, AnyFact | None]:
         """The update that leaves this source with exactly these facts."""
         return {**dict.fromkeys(self.memory.facts), **facts}
+
+
+def if_accessible(ask: Callable[[], Iterable[T]]) -> Iterator[T]:
+    """Call a source's `watches` or `describe`, ignoring folders that cannot be examined.
+
+    Its `read` fails in the same way, and that failure is the one that is reported.
+    """
+    with suppress(OSError):
+        yield from ask()

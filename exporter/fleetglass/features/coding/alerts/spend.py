@@ -46,7 +46,7 @@ def check(view: View) -> Iterator[Alert]:
     start = view.now - view.now % QUARTER - 3 * QUARTER
     spent = view.ledger.part(Spending).by([], since=start).get((), Spend()).cost
     if spent >= view.settings.spend_spike_min_usd * DOLLAR:
-        usual = view.remembered(SPIKE, start, lambda: _usual_hour(view, start))
+        usual = view.ledger.cache.get(_usual_hour, start, lambda: _usual_hour(view, start))
         if usual and spent > view.settings.spend_spike_factor * usual:
             yield SPIKE("all", detail=f"${spent / DOLLAR:,.0f}, against ${usual / DOLLAR:,.2f}")
 

@@ -21,8 +21,8 @@ from fleetglass.features.gardens.sources.notes import Settled, Swept
 
 T = TypeVar("T")
 
-# A garden rewrites files in place, and appends the matching event afterwards. So long is allowed
-# for both.
+# A garden rewrites files in place, and appends the matching event afterwards. This much time is
+# allowed for both.
 GRACE = 5 * SECOND
 # How often even the settled files are checked, for edits that no file event reported.
 SWEEP = 10 * MINUTE
@@ -73,7 +73,7 @@ class Folder(Generic[T]):
     def look(self, id: str, now: Millis) -> Entry[T] | None:
         """None if there is no news. An unreadable file is none, so its last good value stays."""
         path, about = f"{self.path}/{id}{self._ending}", f"{self._name}\0{id}"
-        modified = stamp = known = 0
+        known = 0
         try:
             status = os.stat(path)
             modified = modified_at(status.st_mtime_ns)
@@ -95,11 +95,11 @@ class Folder(Generic[T]):
                 self.live.pop(id, None)
             return Entry(id, None)
         except UNREADABLE as error:
-            # It may only be half written. Mended permissions, too, change no stamp.
-            young = abs(now - modified) < GRACE or (known and _is_being_rewritten(path, now))
-            if young or isinstance(error, OSError):
+            in_progress = _may_be_half_written(path, bool(known), now)
+            # Try again even if its stamp stays the same, as it does when permissions are mended.
+            if in_progress or isinstance(error, OSError):
                 self.live[id] = 0
-            if not young:
+            if not in_progress:
                 self._draft.put_fact(Flaw, about, flaw(Path(path), error))
             return None
         self._draft.put_fact(Flaw, about, None)
@@ -179,12 +179,15 @@ def last_lines(path: Path) -> list[bytes]:
     return []
 
 
-def _is_being_rewritten(path: str, now: Millis) -> bool:
-    """That may have begun since our first look, and emptying a file can precede its new time."""
-    with suppress(OSError):
+def _may_be_half_written(path: str, read_before: bool, now: Millis) -> bool:
+    """Takes a new look, since a rewrite may have begun while the file was being read."""
+    try:
         status = os.stat(path)
-        return not status.st_size or abs(now - modified_at(status.st_mtime_ns)) < GRACE
-    return False
+    except OSError as error:
+        return isinstance(error, FileNotFoundError)
+    # A rewrite can empty the file before its modification time moves.
+    emptied = read_before and not status.st_size
+    return emptied or abs(now - modified_at(status.st_mtime_ns)) < GRACE
 
 
 def _is_fresh(modified_ns: int) -> bool:

@@ -18,16 +18,13 @@ class Logs(NamedTuple):
 
 
 def logs(view: View) -> Logs:
-    files, settings, declared = (
-        view.facts_from("logs", LogFile),
-        view.settings,
-        view.ledger.part(Runs).declared,
-    )
+    return view.derived(_logs, LogFile, also=len(view.ledger.part(Runs).declared))
 
-    def pick() -> Logs:
-        jobs = {job for job in {log.job for log in files} if roster.owner(job, declared, settings)}
-        shown = [log for log in files if log.job in jobs]
-        large = [log for log in shown if log.size > settings.big_log_mb * MIB]
-        return Logs(nlargest(NEWEST, shown, key=lambda log: log.modified), large)
 
-    return view.remembered(Logs, (files, len(declared)), pick)
+def _logs(view: View) -> Logs:
+    files, settings = view.facts_from("logs", LogFile), view.settings
+    declared = view.ledger.part(Runs).declared
+    jobs = {job for job in {log.job for log in files} if roster.owner(job, declared, settings)}
+    shown = [log for log in files if log.job in jobs]
+    large = [log for log in shown if log.size > settings.big_log_mb * MIB]
+    return Logs(nlargest(NEWEST, shown, key=lambda log: log.modified), large)

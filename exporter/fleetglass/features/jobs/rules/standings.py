@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
-from fleetglass.core.ledger.recall import recalled
 from fleetglass.core.ledger.view import View
 from fleetglass.core.records.clock import Millis
 from fleetglass.features.jobs.ledger.runs import Runs
@@ -57,12 +56,12 @@ def _standings(view: View) -> dict[str, Standing]:
     shown = {
         name: found[name] for name in sorted(found) if name and roster.is_shown(name, settings)
     }
-    jobs, today = recalled(view, _jobs, Job, also=len(declared)), health.midnight(view.now)
+    jobs, today = view.derived(_jobs, Job, also=len(declared)), health.midnight(view.now)
     for name, standing in shown.items():
         standing.job = jobs.get(name, "")
         if ever := standing.outcomes:
-            work_out = partial(_health, view, name, ever)
-            standing.health = view.remembered((Health, name), (today, dict(ever)), work_out)
+            compute = partial(_health, view, name, ever)
+            standing.health = view.ledger.cache.get((Health, name), (today, dict(ever)), compute)
     return shown
 
 

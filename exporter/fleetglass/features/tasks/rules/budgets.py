@@ -71,4 +71,4 @@ def _spent(view: View, budget: Budget, span: object, since: Millis) -> Nanos:
         return by_hand + spending.started_for(budget.project, since)
 
     name = Burn, span, budget.project, budget.way, budget.repository
-    return view.remembered(name, version, add_up)
+    return view.ledger.cache.get(name, version, add_up)

@@ -4,7 +4,6 @@ from bisect import bisect_right
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
-from fleetglass.core.ledger.recall import recalled
 from fleetglass.core.ledger.view import View
 from fleetglass.core.records.clock import DAY, MINUTE, Millis
 from fleetglass.features.work.records.handoffs import (
@@ -46,18 +45,18 @@ class Reading(NamedTuple):
 
 def deliveries(view: View) -> Counter[str]:
     """The queue items that deliver handoffs, by state."""
-    return recalled(view, _deliveries, QueueItem, Pile)
+    return view.derived(_deliveries, QueueItem, Pile)
 
 
 def drift(view: View) -> list[Drift]:
     stuck = len(work.overview(view).stuck)
     log = view.ledger.positions("handoffs", int).get("")
-    return recalled(view, _drift, Handoff, QueueItem, Pile, also=(stuck, log))
+    return view.derived(_drift, Handoff, QueueItem, Pile, also=(stuck, log))
 
 
 def discoveries(view: View) -> Reading:
     """Expiry is looked at once a minute."""
-    return recalled(view, _discoveries, Discovery, Watermark, also=view.now // MINUTE)
+    return view.derived(_discoveries, Discovery, Watermark, also=view.now // MINUTE)
 
 
 def is_healthy(worker: Worker) -> bool:

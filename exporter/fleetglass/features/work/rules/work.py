@@ -4,7 +4,6 @@ from collections import Counter
 from itertools import count
 from typing import NamedTuple
 
-from fleetglass.core.ledger.recall import recalled
 from fleetglass.core.ledger.view import View
 from fleetglass.core.records.clock import MINUTE, Millis
 from fleetglass.features.work.records.handoffs import Handoff
@@ -51,8 +50,8 @@ def open_items(view: View) -> list[Row]:
 
 
 def overview(view: View) -> Overview:
-    passed = sum(deadline < view.now for deadline in recalled(view, _deadlines, WorkItem))
-    return recalled(view, _overview, WorkItem, Pile, also=passed)
+    passed = sum(deadline < view.now for deadline in view.derived(_deadlines, WorkItem))
+    return view.derived(_overview, WorkItem, Pile, also=passed)
 
 
 def piles(view: View) -> list[Pile]:
