@@ -270,7 +270,7 @@ def test_no_secret_reaches_the_ledger(bed, seen):
 
 
 def test_without_a_garden_its_readers_are_not_imported():
-    code = "import sys, fleetglass.sources.garden; print('psutil' in sys.modules)"
+    code = "import sys, fleetglass.features.gardens.sources; print('psutil' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
 
 

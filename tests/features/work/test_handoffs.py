@@ -4,7 +4,9 @@ import os
 from fleetglass.core.privacy.content import Level
 from fleetglass.core.records.clock import DAY, MINUTE
 from fleetglass.core.signals import translate
+from fleetglass.features.work.records.handoffs import handoff_key
 from fleetglass.features.work.records.items import FinishedWork
+from fleetglass.features.work.rules.handoffs import drift
 from fleetglass.features.work.rules.work import open_items
 from tests.boards import alerts, append, iso, item, reply, request, view
 from tests.fleets import NOW
@@ -84,6 +86,34 @@ def test_drift_ends_when_the_other_side_appears(fleet, seen):
     assert seen.read().samples("handoff_drift") == {"orphan_audit": 1, "untracked_queue": 0}
     item(fleet, "pending", "a", params={"source": "a2a-handoff"})
     assert seen.read().samples("handoff_drift") == {"orphan_audit": 0, "untracked_queue": 0}
+
+
+def test_drift_follows_an_item_that_moves_or_goes_and_a_log_that_is_replaced(fleet, seen):
+    log = append(fleet, LOG, request("h", NOW))
+    path = item(fleet, "pending", "q", params={"source": "a2a-handoff", "handoff_id": "h"})
+    assert drift(view(seen.read())) == []
+    log.unlink()
+    append(fleet, LOG, request("other", NOW), reply("other", NOW, "done"))
+    assert drift(view(seen.read())) == [("untracked_queue", "h", "pending", "sync")]
+    (path.parents[1] / "done").mkdir(exist_ok=True)
+    path = path.rename(path.parents[1] / "done" / path.name)
+    assert drift(view(seen.read())) == [("untracked_queue", "q", "done", "sync")]
+    path.unlink()
+    assert drift(view(seen.read())) == []
+
+
+def test_drift_is_the_same_in_a_ledger_that_kept_handoffs_only_as_positions(fleet, seen):
+    append(fleet, LOG, request("open", NOW), request("closed", NOW), reply("closed", NOW, "done"))
+    for state, id in (("pending", "open"), ("done", "closed"), ("done", "stray")):
+        item(fleet, state, id, params={"source": "a2a-handoff"})
+    ledger = seen.read().ledger
+    for source, prefix in (("queue", "handoff/"), ("handoffs", "logged/")):
+        facts = ledger.facts(source)
+        facts.put({name: None for name in facts if name.startswith(prefix)})
+    keys = map(handoff_key, ("open", "closed"))
+    ledger.positions("handoffs").put({str(key): key for key in keys})
+    assert drift(view(seen.restart().read())) == [("untracked_queue", "stray", "done", "sync")]
+    assert (list(seen.ledger.positions("handoffs")), len(seen.records(FinishedWork))) == ([""], 3)
 
 
 def test_lag_follows_the_watermark_and_expiry(fleet, seen):

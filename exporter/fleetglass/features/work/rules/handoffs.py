@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from fleetglass.core.ledger.view import View
 from fleetglass.core.records.clock import DAY, MINUTE, Millis
+from fleetglass.features.work.records.drift import LoggedHandoff, QueuedHandoff
 from fleetglass.features.work.records.handoffs import (
     Discovery,
     Handoff,
@@ -13,7 +14,7 @@ from fleetglass.features.work.records.handoffs import (
     Worker,
     handoff_key,
 )
-from fleetglass.features.work.records.items import Filed, Pile, QueueItem
+from fleetglass.features.work.records.items import Pile, QueueItem
 from fleetglass.features.work.rules import work
 from fleetglass.features.work.sources.work_fields import is_counted
 
@@ -24,7 +25,7 @@ LISTED_FOR = 14 * DAY
 class Drift(NamedTuple):
     # `orphan_audit`: an open handoff with no queue item. `untracked_queue`: the reverse.
     kind: str
-    # For a closed queue item, its file's stem, which has not been redacted.
+    # For a closed queue item, its file's stem.
     id: str
     state: str
     agent: str
@@ -37,7 +38,7 @@ class Consumer(NamedTuple):
     lag: int
 
 
-class Reading(NamedTuple):
+class DiscoveryFeed(NamedTuple):
     # Newest first.
     listed: list[Discovery]
     consumers: list[Consumer]
@@ -50,11 +51,10 @@ def deliveries(view: View) -> Counter[str]:
 
 def drift(view: View) -> list[Drift]:
     stuck = len(work.overview(view).stuck)
-    log = view.ledger.positions("handoffs", int).get("")
-    return view.derived(_drift, Handoff, QueueItem, Pile, also=(stuck, log))
+    return view.derived(_drift, Handoff, LoggedHandoff, QueuedHandoff, QueueItem, Pile, also=stuck)
 
 
-def discoveries(view: View) -> Reading:
+def discoveries(view: View) -> DiscoveryFeed:
     """Expiry is looked at once a minute."""
     return view.derived(_discoveries, Discovery, Watermark, also=view.now // MINUTE)
 
@@ -81,25 +81,21 @@ def _drift(view: View) -> list[Drift]:
     rows = [row for row in work.open_items(view) if isinstance(row.item, Handoff)]
     if not rows and not deliveries(view):
         return []
-    facts = view.ledger.facts("queue")
-    files = view.ledger.positions("queue", Filed).items()
-    queued = {filed.handoff: (name, filed) for name, filed in files if filed.handoff}
+    queued = {item.key: item for item in view.facts(QueuedHandoff)}
     found = [
         Drift("orphan_audit", row.item.id, row.state, row.item.agent)
         for row in rows
         if handoff_key(row.item.id) not in queued
     ]
-    for key in queued.keys() - view.ledger.positions("handoffs", int).values():
-        name, filed = queued[key]
-        known = facts.get(name) or facts.get(f"pile/{filed.pile}")
-        if isinstance(known, QueueItem | Pile) and is_counted(known.agent, view.settings):
-            stem = name.partition("/")[2].rpartition(".")[0]
-            id = known.handoff if isinstance(known, QueueItem) else stem
-            found.append(Drift("untracked_queue", id, known.state, known.agent))
+    ids = {(item.state, item.file): item.handoff for item in view.facts(QueueItem)}
+    for key in queued.keys() - {logged.key for logged in view.facts(LoggedHandoff)}:
+        if is_counted((item := queued[key]).agent, view.settings):
+            id = ids.get((item.state, item.file)) or item.file.rpartition(".")[0]
+            found.append(Drift("untracked_queue", id, item.state, item.agent))
     return sorted(found)
 
 
-def _discoveries(view: View) -> Reading:
+def _discoveries(view: View) -> DiscoveryFeed:
     current = [
         found
         for found in sorted(view.facts(Discovery), key=lambda found: found.at)
@@ -117,4 +113,4 @@ def _discoveries(view: View) -> Reading:
             read = marks.get(name, 0)
             lag = sum(len(own) - bisect_right(own, read) for own in (times[name], times[""]))
             consumers.append(Consumer(name, marks.get(name), lag))
-    return Reading(listed[::-1], consumers)
+    return DiscoveryFeed(listed[::-1], consumers)

@@ -18,7 +18,7 @@ from fleetglass.features.work.records.items import (
     Pile,
     ReviewNote,
 )
-from fleetglass.features.work.sources.item_files import Item, ItemFiles, moved_at
+from fleetglass.features.work.sources.item_files import ItemFiles, ParsedFile, moved_at
 from fleetglass.features.work.sources.work_fields import moment, unclear_time
 
 _HEADING = re.compile(r"^#[^\S\n]+(\S.*)", re.MULTILINE)
@@ -40,10 +40,10 @@ class Backlog(ItemFiles):
         root = backlog_folder(self.settings)
         return {"open": root, "done": root / "done", "notes": root / "review-notes"}
 
-    def parse(self, key: str, path: Path, now: Millis) -> Item:
+    def parse(self, key: str, path: Path, now: Millis) -> ParsedFile:
         said, title = _document(path)
         if key == "notes":
-            return Item(ReviewNote(path.name, said.get("status", "").lower(), title))
+            return ParsedFile(ReviewNote(path.name, said.get("status", "").lower(), title))
         agent, priority = said.get("agent", ""), said.get("priority", "").lower()
         created = moment(said.get("created"))
         if key == "done":
@@ -52,7 +52,9 @@ class Backlog(ItemFiles):
             about = Board.BACKLOG, "", path.name, "done", agent, title, created, None
             ids = trace_ids(self.memory.machine, own)
             record = FinishedWork(own, ended, *about, *ids, priority=priority)
-            return Item(None, Pile(Board.BACKLOG, "done", priority, agent), record, undated=True)
+            return ParsedFile(
+                None, Pile(Board.BACKLOG, "done", priority, agent), record, undated=True
+            )
         marked, order = said.get("state", "").lower(), number(said.get("order"))
         item = BacklogItem(
             Board.BACKLOG,
@@ -69,8 +71,8 @@ class Backlog(ItemFiles):
             marked,
         )
         if order is None and said.get("order"):
-            return Item(item, doubt=f"order {said['order'][:40]!r} is not a whole number")
-        return Item(item, doubt=unclear_time(said, "created"))
+            return ParsedFile(item, warning=f"order {said['order'][:40]!r} is not a whole number")
+        return ParsedFile(item, warning=unclear_time(said, "created"))
 
 
 def _document(path: Path) -> tuple[dict[str, str], str]:

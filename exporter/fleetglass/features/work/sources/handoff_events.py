@@ -15,7 +15,7 @@ ENDINGS = ("done", "failed", "canceled")
 
 
 @dataclass(slots=True)
-class Story:
+class HandoffState:
     id: str
     status: str = "pending"
     updated: Millis = 0

@@ -10,15 +10,16 @@ from fleetglass.core.records.clock import Millis
 from fleetglass.core.records.kinds import AnyFact
 from fleetglass.core.settings import Settings
 from fleetglass.features.jobs.sources.agents_directory import agents_folder, state_root
+from fleetglass.features.work.records.drift import LoggedHandoff
 from fleetglass.features.work.records.handoffs import Worker, handoff_key
 from fleetglass.features.work.records.items import Board, Pile
-from fleetglass.features.work.sources.handoff_events import ENDINGS, Story
+from fleetglass.features.work.sources.handoff_events import ENDINGS, HandoffState
 from fleetglass.features.work.sources.handoff_worker import WorkerLogs
 from fleetglass.features.work.sources.shared_memory import EventLog
 
 
 class Handoffs(Source[int]):
-    """Its positions are the log's version and, for drift, the key of each handoff in the log."""
+    """Its one position is the log's version."""
 
     name = "handoffs"
 
@@ -26,7 +27,7 @@ class Handoffs(Source[int]):
         super().__init__(settings, memory)
         # A late event may concern any handoff, so a process reads the whole log once.
         self._log: EventLog | None = None
-        self._stories: dict[str, Story] = {}
+        self._handoffs: dict[str, HandoffState] = {}
         self._worker = WorkerLogs()
 
     @property
@@ -47,43 +48,45 @@ class Handoffs(Source[int]):
 
     def _read_log(self) -> Iterator[Batch[int]]:
         fresh = EventLog(self.path, required="id")
-        if (version := fresh.version()) == self.memory.positions.get("", 0):
+        # Up to 0.2.0, each handoff had a position in place of a fact, so the log is read again.
+        outdated = dict.fromkeys(name for name in self.memory.positions if name)
+        if (version := fresh.version()) == self.memory.positions.get("", 0) and not outdated:
             return
         log = self._log if self._log and self._log.continues() else fresh
         if log is fresh:
             if self.memory.positions and log.half_written():
                 return
-            self._stories = {}
+            self._handoffs = {}
         # Should a commit fail, the next reading starts from the first line.
         self._log = None
         for events in log.pages():
             batch = Batch[int]()
             for at, said in events:
-                if (story := self._stories.get(id := text(said["id"]))) is None:
-                    story = self._stories[id] = Story(id)
+                if (handoff := self._handoffs.get(id := text(said["id"]))) is None:
+                    handoff = self._handoffs[id] = HandoffState(id)
                     key = handoff_key(id)
-                    batch.positions[str(key)] = key
-                ending = story.add(at, said, self.memory.machine)
+                    batch.facts[f"logged/{key}"] = LoggedHandoff(key)
+                ending = handoff.add(at, said, self.memory.machine)
                 if ending:
                     batch.records.append(ending)
             yield batch
-        positions: dict[str, int | None] = {}
+        # The facts of handoffs that are still in the log have been stored with their pages.
+        stale = [name for name in self.memory.facts if not name.startswith(("worker", "logged/"))]
         if log is fresh:
-            kept = {str(handoff_key(id)) for id in self._stories}
-            positions = {name: None for name in self.memory.positions if name not in kept}
-        facts = self.only(self._facts(log))
-        facts.pop("worker", None)
-        yield Batch(positions=positions | {"": version}, facts=facts)
+            kept = {"worker", *(f"logged/{handoff_key(id)}" for id in self._handoffs)}
+            stale = [name for name in self.memory.facts if name not in kept]
+        facts = {**dict.fromkeys(stale), **self._facts(log)}
+        yield Batch(positions={**outdated, "": version}, facts=facts)
         self._log = log
 
     def _facts(self, log: EventLog) -> dict[str, AnyFact]:
         facts: dict[str, AnyFact] = {"flaw": log.flaw} if log.flaw else {}
         closed = Counter[tuple[str, str]]()
-        for story in self._stories.values():
-            if story.status in ENDINGS:
-                closed[story.status, story.agent] += 1
+        for handoff in self._handoffs.values():
+            if handoff.status in ENDINGS:
+                closed[handoff.status, handoff.agent] += 1
             else:
-                facts[f"open/{handoff_key(story.id)}"] = story.fact()
+                facts[f"open/{handoff_key(handoff.id)}"] = handoff.fact()
         for number, ((status, agent), items) in enumerate(closed.items()):
             facts[f"pile/{number}"] = Pile(Board.HANDOFF, status, agent=agent, items=items)
         return facts

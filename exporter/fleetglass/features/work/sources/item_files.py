@@ -16,22 +16,23 @@ from fleetglass.core.records.base import identity
 from fleetglass.core.records.clock import MINUTE, Millis
 from fleetglass.core.records.flaws import Flaw
 from fleetglass.core.records.kinds import AnyFact
+from fleetglass.features.work.records.drift import QueuedHandoff
 from fleetglass.features.work.records.items import Board, Filed, FinishedWork, Pile
 
 # Some file systems keep times in steps this long, within which a second change would not show.
 COARSEST_NANOS = 2_000_000_000
 
 
-class Item(NamedTuple):
+class ParsedFile(NamedTuple):
     """What one file says."""
 
     fact: AnyFact | None = None
     pile: Pile | None = None
     record: FinishedWork | None = None
-    handoff: int = 0
+    handoff: QueuedHandoff | None = None
     undated: bool = False
     # What is wrong with a file that can be used all the same.
-    doubt: str = ""
+    warning: str = ""
 
 
 class ItemFiles(Source[Filed]):
@@ -50,7 +51,7 @@ class ItemFiles(Source[Filed]):
         """By key, in the order of reading."""
 
     @abstractmethod
-    def parse(self, key: str, path: Path, now: Millis) -> Item:
+    def parse(self, key: str, path: Path, now: Millis) -> ParsedFile:
         """Raises one of `UNREADABLE` for a file that is broken or half written."""
 
     def watches(self) -> list[Watch]:
@@ -105,7 +106,7 @@ class ItemFiles(Source[Filed]):
 
     def _read_file(self, key: str, path: Path, piles: dict[str, Pile], now: Millis) -> Batch[Filed]:
         name = f"{key}/{path.name}"
-        was, item = self.memory.positions.get(name), Item()
+        was, item = self.memory.positions.get(name), ParsedFile()
         batch = Batch[Filed](positions={name: None}, facts={f"flaw/{name}": None})
         if stat := _regular(path):
             version = version_of(stat)
@@ -120,13 +121,18 @@ class ItemFiles(Source[Filed]):
                     batch.positions[name] = replace(was, version=0)
                     return batch
                 version = 0
-                item = Item(pile=Pile(self.board, self.states[key]) if key in self.states else None)
-        if item.doubt:
-            batch.facts[f"flaw/{name}"] = Flaw(str(path), item.doubt)
+                item = ParsedFile(
+                    pile=Pile(self.board, self.states[key]) if key in self.states else None
+                )
+        if item.warning:
+            batch.facts[f"flaw/{name}"] = Flaw(str(path), item.warning)
         pile = identity(repr(item.pile)) if item.pile else 0
         if stat:
             ended = (item.record.at or 0) if item.record else 0
-            batch.positions[name] = Filed(version, pile, item.handoff, ended, item.undated)
+            handoff = item.handoff.key if item.handoff else 0
+            batch.positions[name] = Filed(version, pile, handoff, ended, item.undated)
+        if item.handoff or (was and was.handoff):
+            batch.facts[f"handoff/{name}"] = item.handoff
         # A closed item that is listed all the same is put back by its board.
         batch.facts[name] = None if item.record else item.fact
         booked = was and was.undated

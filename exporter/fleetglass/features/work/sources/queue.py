@@ -14,9 +14,10 @@ from fleetglass.core.records.clock import Millis
 from fleetglass.core.records.kinds import AnyFact
 from fleetglass.core.settings import Settings
 from fleetglass.features.jobs.sources.agents_directory import state_root
+from fleetglass.features.work.records.drift import QueuedHandoff
 from fleetglass.features.work.records.handoffs import handoff_key
 from fleetglass.features.work.records.items import Board, Filed, FinishedWork, Pile, QueueItem
-from fleetglass.features.work.sources.item_files import Item, ItemFiles, moved_at
+from fleetglass.features.work.sources.item_files import ItemFiles, ParsedFile, moved_at
 from fleetglass.features.work.sources.work_fields import json_object, moment, unclear_time
 
 STATES = ("pending", "running", "done", "failed")
@@ -38,12 +39,16 @@ class Queue(ItemFiles):
         # What the items that were open when this reading began said, by id.
         self._before: dict[str, QueueItem] = {}
         self._starts: dict[str, Millis] = {}
+        self._upgraded = False
 
     def folders(self) -> dict[str, Path]:
         root = state_root(self.settings) / "queue"
         return {state: root / state for state in STATES}
 
     def read(self, changed: Changed, now: Millis) -> Iterator[Batch[Filed]]:
+        if not self._upgraded:
+            yield Batch(facts=dict(self._missing_handoffs()))
+            self._upgraded = True
         items = [fact for fact in self.memory.facts.values() if isinstance(fact, QueueItem)]
         self._before = {item.id: item for item in items}
         self._starts = dict(list(self._starts.items())[-REMEMBERED_STARTS:])
@@ -52,7 +57,7 @@ class Queue(ItemFiles):
         if changed is None or any(path.parent.name == "failed" for path in changed):
             yield Batch(facts=self._latest_failures(now))
 
-    def parse(self, key: str, path: Path, now: Millis) -> Item:
+    def parse(self, key: str, path: Path, now: Millis) -> ParsedFile:
         said = json_object(read_text(path))
         id, created = text(said.get("id")) or path.stem, moment(said.get("created"))
         item = QueueItem(
@@ -70,18 +75,20 @@ class Queue(ItemFiles):
             int(number(said.get("attempts")) or 0),
             text(said.get("result")),
         )
-        handoff = handoff_key(item.handoff) if item.handoff else 0
-        doubt = unclear_time(said, "created", "startedAt", "completedAt")
+        handoff = None
+        if item.handoff:
+            handoff = QueuedHandoff(handoff_key(item.handoff), key, item.agent, path.name)
+        warning = unclear_time(said, "created", "startedAt", "completedAt")
         if key in self.closed:
             closed = self._closed(item, said, path, handoff, now)
             # These times are part of its identity, and mending one must not book it again.
             undated = closed.undated or bool(unclear_time(said, "created", "completedAt"))
-            return closed._replace(doubt=doubt, undated=undated)
+            return closed._replace(warning=warning, undated=undated)
         if key == "running":
             item.started = self._start(item, moment(said.get("startedAt")), path, now)
         else:
             self._starts.pop(id, None)
-        return Item(item, handoff=handoff, doubt=doubt)
+        return ParsedFile(item, handoff=handoff, warning=warning)
 
     def _start(
         self, item: QueueItem, stated: Millis | None, path: Path, now: Millis
@@ -96,8 +103,13 @@ class Queue(ItemFiles):
         return stated or moved_at(path, now)
 
     def _closed(
-        self, item: QueueItem, said: dict[str, Any], path: Path, handoff: int, now: Millis
-    ) -> Item:
+        self,
+        item: QueueItem,
+        said: dict[str, Any],
+        path: Path,
+        handoff: QueuedHandoff | None,
+        now: Millis,
+    ) -> ParsedFile:
         canceled = text(said.get("status")).lower() in ("canceled", "cancelled")
         outcome = "canceled" if canceled else item.state
         stamp = text(said.get("completedAt"))
@@ -117,12 +129,22 @@ class Queue(ItemFiles):
             item.created,
             started,
             *trace_ids(machine, key),
-            (b"".join(trace_ids(machine, handoff)),) if handoff else (),
+            (b"".join(trace_ids(machine, handoff.key)),) if handoff else (),
             item.result,
             item.priority,
         )
         pile = Pile(Board.QUEUE, item.state, item.priority, item.agent, bool(handoff))
-        return Item(item, pile, record, handoff, undated=not stamp)
+        return ParsedFile(item, pile, record, handoff, undated=not stamp)
+
+    def _missing_handoffs(self) -> Iterator[tuple[str, QueuedHandoff]]:
+        """Up to 0.2.0, only a file's position said which handoff it delivers."""
+        facts = self.memory.facts
+        for name, filed in self.memory.positions.items():
+            if filed.handoff and f"handoff/{name}" not in facts:
+                known = facts.get(name) or facts.get(f"pile/{filed.pile}")
+                if isinstance(known, QueueItem | Pile):
+                    state, _, file = name.partition("/")
+                    yield f"handoff/{name}", QueuedHandoff(filed.handoff, state, known.agent, file)
 
     def _latest_failures(self, now: Millis) -> dict[str, AnyFact | None]:
         failures = (
