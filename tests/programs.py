@@ -24,8 +24,15 @@ def fleetglass(*args, **options):
 
 
 def free_port():
+    """A port for a server that starts later, which the system gives to nobody else meanwhile.
+
+    It is left in TIME_WAIT for a minute, where only a server that asks for it by number gets it.
+    """
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+        address = listener.getsockname()
+        with socket.create_connection(address):
+            listener.accept()[0].close()
+        return address[1]
 
 
 def eventually(check, seconds=20):

@@ -132,10 +132,13 @@ def start(port, channels):
     if unknown := set(channels) - {"slack", "telegram"}:
         sys.exit(f"Error: unknown channel adapter: {unknown.pop()}")
     signal.signal(signal.SIGTERM, lambda *_: sys.exit("\nShutting down..."))
-    server = ThreadingHTTPServer(("127.0.0.1", port), Agent)
+    server = ThreadingHTTPServer(("127.0.0.1", port), Agent, bind_and_activate=False)
+    server.server_bind()
     server.config = yaml.safe_load(Path("forge.yaml").read_text())
     server.token = secrets.token_urlsafe(32)
     (RUNTIME / "runtime.token").write_text(server.token)
+    # An open port counts as running, so the token must be there first.
+    server.server_activate()
     server.serve_forever()
 
 

@@ -29,14 +29,18 @@ def stand_in(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def inbox():
+def inbox(monkeypatch):
+    # On a busy machine, a probe that timed out would be taken for the inbox's answer.
+    monkeypatch.setattr(pizza_bot, "TIMEOUT_SECONDS", 60)
+
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
+            # Before any of the answer, since a client can return as soon as it has the status.
+            server.asked.append(self.path)
             server.may_answer.wait()
             self.send_response(server.status)
             self.send_header("Location", "/elsewhere")
             self.end_headers()
-            server.asked.append(self.path)
             self.wfile.write(json.dumps(server.answers.get(self.path)).encode())
 
         def log_message(self, *_):
