@@ -10,9 +10,9 @@ from msgspec.json import encode
 
 from benchmarks.generator import append, stamp
 from fleetglass.core.records.clock import HOUR, MINUTE, SECOND, Millis
-from fleetglass.demo.playback import Write, play
+from fleetglass.demo.writing import Write, play
 from fleetglass.features.coding.demo import codex_session, ordinary
-from fleetglass.features.coding.demo.claude_session import Session
+from fleetglass.features.coding.demo.claude_session import ClaudeSession
 from fleetglass.features.coding.demo.projects import PROJECTS
 from fleetglass.features.gardens.demo.garden_files import GardenFiles
 from fleetglass.features.jobs.records import spooled
@@ -54,9 +54,9 @@ class Traffic:
         play(Write(at, stem.with_suffix(suffix), content) for suffix, content in files.items())
 
     def claude_session(self, at: Millis) -> str:
-        def starting(start: Millis) -> Session:
+        def starting(start: Millis) -> ClaudeSession:
             folders = self._folder / "claude", self._spool
-            return Session(folders, project, start, Random(seed), watched=True)
+            return ClaudeSession(folders, project, start, Random(seed), watched=True)
 
         project, seed = self._random.choice(list(PROJECTS)), self._random.random()
         # A rehearsal tells how long it takes.

@@ -11,13 +11,13 @@ from benchmarks.processes import Served, timed
 from benchmarks.traffic import Traffic
 from fleetglass.core.records.clock import DAY, HOUR, MINUTE, Millis, wall_clock
 from fleetglass.demo import Part
-from fleetglass.features.coding.demo import Coding
-from fleetglass.features.forge.demo import Forge
-from fleetglass.features.gardens.demo import Garden
-from fleetglass.features.jobs.demo import AgentsDirectory
+from fleetglass.features.coding.demo import CodingDemo
+from fleetglass.features.forge.demo import ForgeDemo
+from fleetglass.features.gardens.demo import GardenDemo
+from fleetglass.features.jobs.demo import JobsDemo
 from fleetglass.features.jobs.demo.roster import AGENTS, Agent
-from fleetglass.features.tasks.demo import Tasks
-from fleetglass.features.work.demo import Work
+from fleetglass.features.tasks.demo import TasksDemo
+from fleetglass.features.work.demo import WorkDemo
 from tests.programs import FLEETGLASS, free_port
 
 MONTH = 30 * DAY
@@ -37,7 +37,7 @@ class WholeFleet:
         self.traffic = Traffic(folder, seed)
         prefixes = ["", *(f"team{copy}-" for copy in range(1, copies))]
         cast = [_renamed(agent, prefix) for prefix in prefixes for agent in AGENTS]
-        self._parts: list[Part] = [AgentsDirectory(self.agents, seed, history, cast)]
+        self._parts: list[Part] = [JobsDemo(self.agents, seed, history, agents=cast)]
         week, now = min(history, WEEK), wall_clock()
 
         def share(count: int) -> int:
@@ -46,11 +46,11 @@ class WholeFleet:
         for copy, prefix in enumerate(prefixes):
             own = seed + 1000 * copy
             self._parts += [
-                Work(self.agents, own, week, prefix),
-                Garden(self.gardens[copy], own, week, prefix),
-                Forge(self.workspaces[copy], own, week, prefix),
-                Coding(folder, own, history, prefix),
-                Tasks(self.home, own, share(TASKS), prefix),
+                WorkDemo(self.agents, own, week, prefix),
+                GardenDemo(self.gardens[copy], own, week, prefix),
+                ForgeDemo(self.workspaces[copy], own, week, prefix),
+                CodingDemo(folder, own, history, prefix),
+                TasksDemo(self.home, own, share(TASKS), prefix),
             ]
         for part in self._parts:
             part.write(now)

@@ -7,8 +7,8 @@ from collections import Counter
 import pytest
 
 from fleetglass.core.records.clock import HOUR, wall_clock
-from fleetglass.features.forge.demo import WORKERS, Forge
-from fleetglass.features.tasks.demo import Tasks
+from fleetglass.features.forge.demo import WORKERS, ForgeDemo
+from fleetglass.features.tasks.demo import TasksDemo
 from tests import backends
 from tests.bundle.panel_queries import PANELS, ask, since
 from tests.machine import Machine, writing_to
@@ -38,7 +38,7 @@ def dollars(tasks, field, by):
 
 def test_the_tasks_page_equals_the_board(tmp_path, prometheus):
     machine = Machine(tmp_path, writing_to(prometheus))
-    Tasks(machine.home, seed=1).write(wall_clock() - HOUR)
+    TasksDemo(machine.home, seed=1).write(wall_clock() - HOUR)
     machine.run("export", "--history")
     tasks = json.loads(machine.run("task", "export").stdout)["tasks"]
     real = [task for task in tasks if task["ended"] and not task["simulated"]]
@@ -61,7 +61,7 @@ def test_the_tasks_page_equals_the_board(tmp_path, prometheus):
 
 
 def test_the_forge_page_equals_its_logs(tmp_path, prometheus):
-    forge = Forge(tmp_path / "forge", seed=1)
+    forge = ForgeDemo(tmp_path / "forge", seed=1)
     forge.write(wall_clock() - HOUR)
     machine = Machine(tmp_path, writing_to(prometheus), forge.environment())
     machine.run("export", "--history")

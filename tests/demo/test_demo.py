@@ -12,7 +12,7 @@ from fleetglass.core import settings
 from fleetglass.core.errors import Problem
 from fleetglass.core.records.clock import DAY, HOUR, SECOND
 from fleetglass.demo import Demo
-from fleetglass.features.jobs.demo import AgentsDirectory
+from fleetglass.features.jobs.demo import JobsDemo
 
 MOMENT = datetime(2026, 3, 18, 14, 21, 7)
 NOW = int(MOMENT.replace(tzinfo=UTC).timestamp()) * SECOND
@@ -21,7 +21,7 @@ NOW = int(MOMENT.replace(tzinfo=UTC).timestamp()) * SECOND
 def written(folder, seed=1):
     """Only the agents directory. The other parts have tests of their own."""
     demo = Demo(folder, seed)
-    demo.parts = [AgentsDirectory(folder / "agents", seed)]
+    demo.parts = [JobsDemo(folder / "agents", seed)]
     demo.write(NOW)
     return demo
 

@@ -12,7 +12,7 @@ from fleetglass.cli.one_shot import claim
 from fleetglass.core.pipeline.reader import Reader
 from fleetglass.core.records.clock import wall_clock
 from fleetglass.core.settings import Settings
-from fleetglass.features.gardens.demo.garden_files import stamp
+from fleetglass.demo.writing import stamp
 from fleetglass.features.gardens.records.garden import GardenEvent
 from fleetglass.features.gardens.records.invocations import Invocation
 from fleetglass.top.validators import validate_fleet_snapshot, validate_invocation, validate_render

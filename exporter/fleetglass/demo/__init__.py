@@ -1,29 +1,40 @@
 """An invented fleet that keeps moving, written as the files that a real one leaves."""
 
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import ClassVar
 
 from fleetglass.core.errors import Problem
-from fleetglass.core.records.clock import Millis
-from fleetglass.features.coding.demo import Coding
-from fleetglass.features.forge.demo import Forge
-from fleetglass.features.gardens.demo import Garden
-from fleetglass.features.jobs.demo import AgentsDirectory
-from fleetglass.features.tasks.demo import Tasks
-from fleetglass.features.work.demo import Work
+from fleetglass.core.records.clock import DAY, Millis
+from fleetglass.features import parts
 
 
-class Part(Protocol):
-    """The files of one source."""
+@dataclass
+class Part(ABC):
+    """The files of one feature, which names its subclass `PART` in its `demo` module."""
 
+    # Its folder within the demo's, and the setting that points the exporter at it.
+    subfolder: ClassVar[str]
+    setting: ClassVar[str]
+
+    folder: Path
+    seed: int
+    history: Millis = 7 * DAY
+    # Put before each name, so that several copies can make one larger fleet.
+    prefix: str = ""
+
+    @abstractmethod
     def write(self, now: Millis) -> None:
         """Write the history up to now."""
 
+    @abstractmethod
     def advance(self, now: Millis) -> None:
-        """Write what has happened since the last call, however long ago that was."""
+        """Write what has happened since `write` or the last call, however long ago that was."""
 
     def environment(self) -> dict[str, str]:
         """The settings under which the exporter reads these files."""
+        return {self.setting: str(self.folder)}
 
 
 class Demo:
@@ -31,14 +42,8 @@ class Demo:
 
     def __init__(self, folder: Path, seed: int = 1) -> None:
         self.folder = folder.absolute()
-        self.parts: list[Part] = [
-            AgentsDirectory(self.folder / "agents", seed),
-            Work(self.folder / "agents", seed),
-            Garden(self.folder / "orchard", seed),
-            Forge(self.folder / "forge", seed),
-            Coding(self.folder, seed),
-            Tasks(self.folder / "state", seed),
-        ]
+        kinds = (module.PART for module in parts("demo"))
+        self.parts: list[Part] = [kind(self.folder / kind.subfolder, seed) for kind in kinds]
 
     def write(self, now: Millis) -> None:
         for path in map(Path, self.environment().values()):
@@ -52,11 +57,7 @@ class Demo:
             part.advance(now)
 
     def environment(self) -> dict[str, str]:
-        # The demo must never read a real client's folder, even one that it does not fill.
-        variables = {
-            "FLEETGLASS_MACHINE": "demo",
-            "FLEETGLASS_GEMINI_DIR": str(self.folder / "gemini"),
-        }
+        variables = {"FLEETGLASS_MACHINE": "demo"}
         for part in self.parts:
             variables |= part.environment()
         return variables

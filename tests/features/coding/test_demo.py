@@ -9,14 +9,14 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from fleetglass.core.records.clock import HOUR, MINUTE, SECOND, wall_clock
-from fleetglass.features.coding.demo import Coding
+from fleetglass.features.coding.demo import CodingDemo
 from tests.programs import fleetglass
 
 NOW = 1_773_843_667_000
 
 
 def written(folder, now=NOW, seed=1):
-    coding = Coding(folder, seed)
+    coding = CodingDemo(folder, seed)
     coding.write(now)
     return coding
 
@@ -74,7 +74,7 @@ def test_it_keeps_moving_and_one_long_step_equals_many_short_ones(tmp_path):
     for moment in range(NOW, NOW + 10 * MINUTE, 20 * SECOND):
         steady.advance(moment)
         steady.advance(moment - MINUTE)
-        events.append(len(os.listdir(steady.home / "spool/hooks")))
+        events.append(len(os.listdir(steady.spool / "hooks")))
     assert len(set(events)) > 20
     steady.advance(NOW + HOUR)
     asleep.advance(NOW + HOUR)

@@ -1,11 +1,11 @@
 from fleetglass.core.records.clock import HOUR, MINUTE
-from fleetglass.features.gardens.demo import Garden
+from fleetglass.features.gardens.demo import GardenDemo
 from fleetglass.features.work.records.items import FinishedWork
 from tests.gardens import NOW, GardenObserver
 
 
 def test_the_demo_garden_is_readable_and_keeps_moving(tmp_path):
-    garden = Garden(tmp_path / "garden", seed=1)
+    garden = GardenDemo(tmp_path / "garden", seed=1)
     garden.write(NOW)
     with GardenObserver(tmp_path / "state", garden.folder) as seen:
         state, before = seen.read().garden, len(seen.records(FinishedWork))
@@ -24,7 +24,7 @@ def test_the_demo_garden_is_readable_and_keeps_moving(tmp_path):
 
 def test_the_same_seed_gives_the_same_garden_however_often_it_advances(tmp_path):
     def written(name, step):
-        garden = Garden(tmp_path / name, seed=2)
+        garden = GardenDemo(tmp_path / name, seed=2)
         garden.write(NOW)
         for minutes in range(step, 7, step):
             garden.advance(NOW + minutes * MINUTE)

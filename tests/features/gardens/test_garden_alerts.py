@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from fleetglass.features.gardens.demo.garden_files import stamp
+from fleetglass.demo.writing import stamp
 from fleetglass.features.gardens.sources import coordinators
 from tests.gardens import NOW, Bed, GardenObserver, ago
 

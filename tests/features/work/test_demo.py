@@ -1,13 +1,13 @@
 from fleetglass.core.records.clock import HOUR, MINUTE
-from fleetglass.features.jobs.demo import AgentsDirectory
-from fleetglass.features.work.demo import Work
+from fleetglass.features.jobs.demo import JobsDemo
+from fleetglass.features.work.demo import WorkDemo
 from fleetglass.features.work.records.items import FinishedWork
 from tests.boards import alerts
 from tests.fleets import NOW, Observer
 
 
 def test_the_demo_shows_one_of_each_trouble_and_keeps_moving(tmp_path):
-    parts = AgentsDirectory(tmp_path / "agents", 1), Work(tmp_path / "agents", 1)
+    parts = JobsDemo(tmp_path / "agents", 1), WorkDemo(tmp_path / "agents", 1)
     for part in parts:
         part.write(NOW)
     with Observer(tmp_path / "state", agents_dir=tmp_path / "agents") as seen:
@@ -31,7 +31,7 @@ def test_the_demo_shows_one_of_each_trouble_and_keeps_moving(tmp_path):
 
 def test_the_files_do_not_depend_on_how_often_the_demo_advances(tmp_path):
     def files(name, minutes):
-        work = Work(tmp_path / name, 1)
+        work = WorkDemo(tmp_path / name, 1)
         work.write(NOW)
         for minute in minutes:
             work.advance(NOW + minute * MINUTE)

@@ -15,12 +15,8 @@ from fleetglass.features.coding.metrics import live as m
 from fleetglass.features.coding.rules.live import AgentState
 from fleetglass.features.jobs.dashboards import history
 
-STATES = {
-    AgentState.NEEDS_YOU.value: ("needs you", looks.NEEDS_YOU),
-    AgentState.LOST.value: ("lost", looks.BAD),
-    AgentState.ACTIVE.value: ("active", looks.ACTIVE),
-    AgentState.IDLE.value: ("idle", looks.IDLE),
-}
+PRESENT = AgentState.NEEDS_YOU, AgentState.LOST, AgentState.ACTIVE, AgentState.IDLE
+STATES = {s.value: (word.lower(), tint) for s, (word, tint) in floor.STATES.items() if s in PRESENT}
 
 
 def build() -> Dashboard:

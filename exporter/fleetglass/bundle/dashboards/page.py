@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from enum import StrEnum
+from enum import Enum, StrEnum
 
 from grafana_foundation_sdk.builders import dashboard
 from grafana_foundation_sdk.cog.builder import Builder
@@ -26,27 +26,16 @@ class Refresh(StrEnum):
     HISTORY = ""
 
 
-class Since(StrEnum):
+class Since(Enum):
     """The offered ranges. Each starts on the edge of a bar, so that bars add up to its totals."""
 
-    MINUTES = "now-15m/m"
-    HOUR = "now-1h/m"
-    SIX_HOURS = "now-6h/h"
-    DAY = "now-24h/h"
-    WEEK = "now-7d/d"
-    MONTH = "now-30d/d"
-    QUARTER = "now-90d/d"
-
-
-RANGE_NAMES = {
-    Since.MINUTES: "Last 15 minutes",
-    Since.HOUR: "Last hour",
-    Since.SIX_HOURS: "Last 6 hours",
-    Since.DAY: "Last 24 hours",
-    Since.WEEK: "Last 7 days",
-    Since.MONTH: "Last 30 days",
-    Since.QUARTER: "Last 90 days",
-}
+    MINUTES = model.TimeOption("Last 15 minutes", "now-15m/m", "now")
+    HOUR = model.TimeOption("Last hour", "now-1h/m", "now")
+    SIX_HOURS = model.TimeOption("Last 6 hours", "now-6h/h", "now")
+    DAY = model.TimeOption("Last 24 hours", "now-24h/h", "now")
+    WEEK = model.TimeOption("Last 7 days", "now-7d/d", "now")
+    MONTH = model.TimeOption("Last 30 days", "now-30d/d", "now")
+    QUARTER = model.TimeOption("Last 90 days", "now-90d/d", "now")
 
 
 @dataclass(frozen=True)
@@ -79,15 +68,14 @@ def page(
         .tags([TAG])
         .readonly()
         .tooltip(model.DashboardCursorSync.CROSSHAIR)
-        .time(since, "now")
+        .time(since.value.from_val, since.value.to)
         .refresh(refresh)
         .variables([_machines(), *variables])
         .build()
     )
     built.links = navigation()
     built.timepicker = model.TimePickerConfig(
-        refresh_intervals=REFRESH_CHOICES,
-        quick_ranges=[model.TimeOption(name, start, "now") for start, name in RANGE_NAMES.items()],
+        refresh_intervals=REFRESH_CHOICES, quick_ranges=[offered.value for offered in Since]
     )
     built.panels = _laid_out(parts)
     return built

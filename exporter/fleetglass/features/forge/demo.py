@@ -2,19 +2,15 @@
 
 import json
 from collections.abc import Iterator
-from datetime import UTC, datetime
-from pathlib import Path
 from random import Random
 
-from fleetglass.core.records.clock import DAY, HOUR, SECOND, Millis
-from fleetglass.demo.playback import Write, play
+from fleetglass.core.records.clock import HOUR, Millis
+from fleetglass.demo import Part
+from fleetglass.demo.writing import DEAD_PID, Write, play, stamp
 
-HISTORY = 7 * DAY
 # Of each agent, on average. They go on at the same pace.
 PAST_TURNS = 84
 BLOCK_RATE = 0.2
-# No system gives out so high a PID, so stopping an invented agent can signal nothing.
-NO_PID = 2**31 - 1
 WORKERS = {
     "stock-counter": ("anthropic", "claude-sonnet-4-6", "http_request"),
     "ticket-sorter": ("openai", "gpt-5.4", "web_search"),
@@ -23,26 +19,18 @@ BROKEN = "notes-digest"
 ERROR = "skill requirement not met: required env var NOTES_API_TOKEN is not set"
 
 
-class Forge:
-    def __init__(
-        self, folder: Path, seed: int, history: Millis = HISTORY, prefix: str = ""
-    ) -> None:
-        self.folder, self._seed, self._history, self._prefix = folder, seed, history, prefix
-        self._turns: dict[str, Iterator[list[Write]]] = {}
-        self._next: dict[str, list[Write]] = {}
-
-    def environment(self) -> dict[str, str]:
-        return {"FLEETGLASS_FORGE_WORKSPACES": str(self.folder)}
+class ForgeDemo(Part):
+    subfolder, setting = "forge", "FLEETGLASS_FORGE_WORKSPACES"
 
     def write(self, now: Millis) -> None:
-        start, runtime = now - self._history, self.folder / BROKEN / ".forge"
+        start, runtime = now - self.history, self.folder / BROKEN / ".forge"
         files = {
-            runtime / "serve.json": json.dumps({"pid": NO_PID, "port": 9100}),
+            runtime / "serve.json": json.dumps({"pid": DEAD_PID, "port": 9100}),
             runtime / "serve.log": f"Error: {ERROR}\n",
         }
         for id, (provider, model, _) in {**WORKERS, BROKEN: ("ollama", "llama3", "")}.items():
             files[self.folder / id / "forge.yaml"] = (
-                f"agent_id: {self._prefix}{id}\nversion: 0.1.0\nframework: forge\n\n"
+                f"agent_id: {self.prefix}{id}\nversion: 0.1.0\nframework: forge\n\n"
                 f"model:\n  provider: {provider}\n  name: {model}\n"
             )
         play(Write(now - HOUR, path, text.encode()) for path, text in files.items())
@@ -59,17 +47,19 @@ class Forge:
         play(due)
 
     def _work(self, id: str, at: Millis) -> Iterator[list[Write]]:
-        random, log = Random(f"{self._seed} {id}"), self.folder / id / ".forge" / "serve.log"
+        random, log = Random(f"{self.seed} {id}"), self.folder / id / ".forge" / "serve.log"
         while True:
-            at += int(random.expovariate(PAST_TURNS / self._history))
+            at += int(random.expovariate(PAST_TURNS / self.history))
             turn = {"correlation_id": random.randbytes(8).hex(), "task_id": f"{id}-{at}000000"}
             writes = []
             for seq, (took, event) in enumerate(_events(id, random), 1):
                 at += took
-                stamp = f"{datetime.fromtimestamp(at // SECOND, UTC):%Y-%m-%dT%H:%M:%SZ}"
-                line = {"ts": stamp, **event, "seq": seq, **turn, "duration_ms": took}
+                line = {"ts": stamp(at), **event, "seq": seq, **turn, "duration_ms": took}
                 writes.append(Write(at, log, json.dumps(line).encode() + b"\n"))
             yield writes
+
+
+PART = ForgeDemo
 
 
 def _events(id: str, random: Random) -> Iterator[tuple[Millis, dict[str, object]]]:

@@ -7,6 +7,7 @@ from uuid import UUID
 
 from fleetglass.core.records.clock import HOUR, MINUTE, SECOND, Millis
 from fleetglass.core.settings import Settings
+from fleetglass.demo import Part
 from fleetglass.features.coding.demo.projects import INFRA, SHOP, WAREHOUSE, WEB
 from fleetglass.features.tasks.actions import keywords
 from fleetglass.features.tasks.actions.board import Board
@@ -36,23 +37,20 @@ _WORK = (
 )
 
 
-class Tasks:
-    """Several can share a board, if each has its own `prefix` for its projects."""
+class TasksDemo(Part):
+    subfolder, setting = "state", "FLEETGLASS_HOME"
 
     def __init__(self, home: Path, seed: int, past: int = PAST_TASKS, prefix: str = "") -> None:
-        self._pace, self._prefix = HISTORY // past, prefix
+        super().__init__(home, seed, HISTORY, prefix)
+        self._pace, self._work, self._due = HISTORY // past, cycle(_WORK), 0
         self._settings, self._random = Settings(home=home), Random(seed)
-        self._work, self._due = cycle(_WORK), 0
-
-    def environment(self) -> dict[str, str]:
-        return {"FLEETGLASS_HOME": str(self._settings.home)}
 
     def write(self, now: Millis) -> None:
         with Store(self._settings, create=True) as store, store.writing():
             began = now - HISTORY
             for name, (dollars, period) in _BUDGETS.items():
                 self._board(store, began).configure(
-                    self._prefix + name, budget_usd=dollars, period=period
+                    self.prefix + name, budget_usd=dollars, period=period
                 )
             for at in range(began, now, self._pace):
                 self._invent_run(store, at, simulated=at >= now - 2 * self._pace)
@@ -74,7 +72,7 @@ class Tasks:
 
     def _add(self, store: Store, now: Millis, assign: bool = False) -> Task:
         project, title = next(self._work)
-        name, draft = self._prefix + project.name, keywords.rated(title)
+        name, draft = self.prefix + project.name, keywords.rated(title)
         return self._board(store, now).add(name, [draft], assign=assign)[0]
 
     def _invent_run(self, store: Store, at: Millis, simulated: bool) -> None:
@@ -88,3 +86,6 @@ class Tasks:
         board.meter(task, run, usage, board.routing.cost(task.model, usage))  # type: ignore[arg-type]
         failed = not simulated and random.random() < FAILURE_RATE
         board.finish(task, "error" if failed else "", "The tests still fail." * failed, run)
+
+
+PART = TasksDemo

@@ -1,33 +1,32 @@
 """The demo's coding agents: a month of sessions, and a floor that is at work now."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import count
 from pathlib import Path
 from random import Random
 
-from msgspec.json import encode
-
 from fleetglass.core.records.clock import DAY, HOUR, MINUTE, SECOND, Millis
-from fleetglass.demo.playback import Write, play
+from fleetglass.demo import Part
+from fleetglass.demo.writing import Write, play
+from fleetglass.features import modules
 from fleetglass.features.coding.demo import codex_session
 from fleetglass.features.coding.demo import projects as p
-from fleetglass.features.coding.demo.claude_session import Session
-from fleetglass.features.coding.demo.projects import Chore, Project
-from fleetglass.features.jobs.demo.timeline import HISTORY
-from fleetglass.features.jobs.records import spooled
+from fleetglass.features.coding.demo.claude_session import ClaudeSession
+from fleetglass.features.coding.demo.projects import Project
 
 CRASH_RATE = 0.03
-# History ends this long ago, so that the floor holds only the desks.
+# History ends this long ago, so that the only live sessions are those of `DESKS`.
 CLEARED = 90 * MINUTE
 # The unpriced model is tried out on the days of these ages.
 TRIAL_DAYS = (1, 2, 6)
 
 # It plays a session to its end, and returns the moment that is on show when the demo is written.
-Scene = Callable[[Session], Millis]
+Scene = Callable[[ClaudeSession], Millis]
 
 
-def _teamwork(session: Session) -> Millis:
+def _teamwork(session: ClaudeSession) -> Millis:
     lead = _begin(session, steps=2).lead
     first_end = lead.delegate(p.ROLES, steps=10)
     lead.work(3)
@@ -35,7 +34,7 @@ def _teamwork(session: Session) -> Millis:
     return first_end - 25 * SECOND
 
 
-def _permission(session: Session) -> Millis:
+def _permission(session: ClaudeSession) -> Millis:
     lead = _begin(session, steps=5).lead
     asked = lead.ask(wait=9 * MINUTE)
     lead.work(4)
@@ -43,7 +42,7 @@ def _permission(session: Session) -> Millis:
     return asked + 3 * MINUTE
 
 
-def _conversation(session: Session) -> Millis:
+def _conversation(session: ClaudeSession) -> Millis:
     lead = _begin(session, steps=4).lead
     lead.delegate(p.ROLES[:1], steps=3)
     lead.reply()
@@ -56,18 +55,18 @@ def _conversation(session: Session) -> Millis:
     return replied + 20 * SECOND
 
 
-def _hesitation(session: Session) -> Millis:
+def _hesitation(session: ClaudeSession) -> Millis:
     session.lead.pause(100, 160)
     _end(_begin(session, steps=12), rest=120)
     return session.start + 80 * SECOND
 
 
-def _crash(session: Session) -> Millis:
+def _crash(session: ClaudeSession) -> Millis:
     _begin(session, steps=6).crash()
     return session.lead.at + 6 * MINUTE
 
 
-# Each desk plays its scene over and over, with this pause in between.
+# The live sessions: in each project, a scene is played over and over with a pause in between.
 DESKS: tuple[tuple[Project, Scene, Millis], ...] = (
     (p.SHOP, _teamwork, 20 * SECOND),
     (p.INFRA, _permission, MINUTE),
@@ -77,23 +76,37 @@ DESKS: tuple[tuple[Project, Scene, Millis], ...] = (
 )
 
 
-class Coding:
-    """Several can share a folder, if each has its own seed. `prefix` renames their projects."""
+@dataclass
+class CodingDemo(Part):
+    """It takes the demo's whole folder. Several can share one, if each has its own seed."""
 
-    def __init__(
-        self, folder: Path, seed: int, history: Millis = HISTORY, prefix: str = ""
-    ) -> None:
-        self.claude, self.codex, self.home = folder / "claude", folder / "codex", folder / "state"
-        self.seed, self.history, self.prefix = seed, history, prefix
-        self._folders = self.claude, self.home / "spool"
-        self._desks: list[tuple[list[Write], Iterator[list[Write]]]] = []
+    subfolder = ""
+
+    history: Millis = 30 * DAY
+
+    @property
+    def spool(self) -> Path:
+        return self.folder / "state" / "spool"
 
     def environment(self) -> dict[str, str]:
+        # The demo must never read a real client's folder, even one that it does not fill.
         return {
-            "FLEETGLASS_HOME": str(self.home),
-            "CLAUDE_CONFIG_DIR": str(self.claude),
-            "CODEX_HOME": str(self.codex),
+            "FLEETGLASS_HOME": str(self.spool.parent),
+            "CLAUDE_CONFIG_DIR": str(self.folder / "claude"),
+            "CODEX_HOME": str(self.folder / "codex"),
+            "FLEETGLASS_GEMINI_DIR": str(self.folder / "gemini"),
         }
+
+    def session(
+        self,
+        project: Project,
+        start: Millis,
+        random: Random,
+        watched: bool = False,
+        parent: str = "",
+    ) -> ClaudeSession:
+        folders = self.folder / "claude", self.spool
+        return ClaudeSession(folders, self._own(project), start, random, watched, parent)
 
     def write(self, now: Millis) -> None:
         for writes in self._history(now):
@@ -119,11 +132,12 @@ class Coding:
     def _desk(self, number: int, written: Millis) -> Iterator[list[Write]]:
         project, scene, pause = DESKS[number]
 
-        def session(turn: int, start: Millis) -> Session:
-            random = Random(f"{self.seed} desk {number} {turn}")
-            return Session(self._folders, self._own(project), start, random, watched=True)
+        def session(turn: int, start: Millis) -> ClaudeSession:
+            return self.session(
+                project, start, Random(f"{self.seed} desk {number} {turn}"), watched=True
+            )
 
-        # A rehearsal tells how long before its moment the first must start.
+        # A trial run tells how early the first must start, to show its moment at `written`.
         start = written - (scene(session(0, written)) - written)
         for turn in count():
             scene(current := session(turn, start))
@@ -135,41 +149,30 @@ class Coding:
         for age in range(self.history // DAY, -1, -1):
             random, day = Random(f"{self.seed} coding {age}"), today - timedelta(days=age)
             midnight = int(day.timestamp()) * SECOND
-            for chore in p.CHORES:
-                yield self._chore(chore, midnight + chore.hour * HOUR, random)
+            # Another feature can add sessions to each day, such as those that its jobs start.
+            for module in modules("demo"):
+                if hasattr(module, "daily_sessions"):
+                    yield from module.daily_sessions(self, midnight, random)
             sessions = random.randint(4, 7) if day.weekday() < 5 else random.randint(2, 3)
             for number in range(sessions):
                 start = midnight + random.randint(7 * HOUR, 20 * HOUR)
                 [project] = random.choices(list(p.PROJECTS), list(p.PROJECTS.values()))
-                project = self._own(project)
                 if number == 0 and age in TRIAL_DAYS:
                     project = project._replace(model=p.UNPRICED)
                 if number == 1 and age % 3 == 1:
-                    yield list(codex_session.rollout(self.codex, project, start, random))
+                    yield list(
+                        codex_session.rollout(
+                            self.folder / "codex", self._own(project), start, random
+                        )
+                    )
                 else:
-                    yield ordinary(Session(self._folders, project, start, random))
-
-    def _chore(self, chore: Chore, start: Millis, random: Random) -> list[Write]:
-        trace, span = random.randbytes(16).hex(), random.randbytes(8).hex()
-        parent, project = f"00-{trace}-{span}-01", self._own(chore.project)
-        session = Session(self._folders, project, start + SECOND, random, False, parent)
-        session.lead.prompt(chore.prompt)
-        session.lead.work(random.randint(5, 14))
-        failed = random.random() < chore.failure_rate
-        said = "Error: the tests still fail." if failed else "Opened a pull request."
-        session.lead.reply(said)
-        session.exit()
-        end, stem = session.lead.at + SECOND, self._folders[1] / spooled.FOLDER / trace
-        begun = spooled.Start(self.prefix + chore.job, start, f"claude -p '{chore.prompt}'", span)
-        return [
-            Write(start, stem.with_suffix(".start"), encode(begun)),
-            *session.writes,
-            Write(end, stem.with_suffix(".log"), f"{said}\n".encode()),
-            Write(end, stem.with_suffix(".end"), encode(spooled.End(end - start, int(failed)))),
-        ]
+                    yield ordinary(self.session(project, start, random))
 
 
-def ordinary(session: Session) -> list[Write]:
+PART = CodingDemo
+
+
+def ordinary(session: ClaudeSession) -> list[Write]:
     lead, random = session.lead, session.random
     _begin(session, steps=random.randint(3, 10))
     if random.random() < 0.4:
@@ -186,14 +189,14 @@ def ordinary(session: Session) -> list[Write]:
     return session.writes
 
 
-def _begin(session: Session, steps: int) -> Session:
+def _begin(session: ClaudeSession, steps: int) -> ClaudeSession:
     session.lead.pause(2, 6)
     session.lead.prompt(session.random.choice(session.project.tasks))
     session.lead.work(steps)
     return session
 
 
-def _end(session: Session, rest: int) -> None:
+def _end(session: ClaudeSession, rest: int) -> None:
     session.lead.reply()
     session.lead.pause(rest, rest)
     session.exit()

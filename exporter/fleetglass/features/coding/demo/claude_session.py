@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
 from random import Random
@@ -12,15 +11,13 @@ from uuid import UUID
 from msgspec.json import encode
 
 from fleetglass.core.records.clock import DAY, SECOND, Millis
-from fleetglass.demo.playback import Write
+from fleetglass.demo.writing import DEAD_PID, Write, stamp
 from fleetglass.features.coding.demo.projects import HAIKU, TOOLS, Project, Role
 from fleetglass.features.coding.records import hook_spool
 from fleetglass.features.coding.rules.price_list import day_rates
 
 # The client's process must outlive `demo --write`, and the first process outlives all.
 LIVING_PID = 1
-# Above any system's limit.
-DEAD_PID = 2**31 - 1
 # Keeps every request below the tiers for long contexts.
 MAX_CONTEXT = 95_000
 _COUNTS = "inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens"
@@ -29,11 +26,7 @@ _USAGE = "input_tokens", "output_tokens", "cache_read_input_tokens", "cache_crea
 _rates = cache(day_rates)
 
 
-def stamp(at: Millis) -> str:
-    return datetime.fromtimestamp(at / SECOND, UTC).isoformat(timespec="milliseconds")[:-6] + "Z"
-
-
-class Session:
+class ClaudeSession:
     """Composes `writes`. One that is not `watched` spools only how it starts and ends."""
 
     def __init__(
@@ -52,7 +45,7 @@ class Session:
         self.folder = claude / "projects" / project.cwd.replace("/", "-") / self.id
         self.writes: list[Write] = []
         self.used: defaultdict[str, list[tuple[int, ...]]] = defaultdict(list)
-        self.lead = Agent(self, self.folder.with_suffix(".jsonl"), project.model, start)
+        self.lead = Actor(self, self.folder.with_suffix(".jsonl"), project.model, start)
         self.hook(start, "SessionStart", source="startup")
 
     def uuid(self) -> str:
@@ -89,10 +82,10 @@ class Session:
         self.lead.call([("Bash", command)])
 
 
-class Agent:
+class Actor:
     """A lead or subagent. Each step moves its own clock, `at`, on."""
 
-    def __init__(self, session: Session, path: Path, model: str, at: Millis) -> None:
+    def __init__(self, session: ClaudeSession, path: Path, model: str, at: Millis) -> None:
         self.session, self.path, self.model, self.at = session, path, model, at
         self.random = session.random
         self.id = self.type = ""
@@ -172,9 +165,9 @@ class Agent:
     def append(self, line: dict[str, Any]) -> None:
         self.session.writes.append(Write(self.at, self.path, encode(line) + b"\n"))
 
-    def _spawn(self, role: Role, call: str) -> "Agent":
+    def _spawn(self, role: Role, call: str) -> "Actor":
         session, id = self.session, self._id("a")
-        child = Agent(session, session.folder / f"subagents/agent-{id}.jsonl", role.model, self.at)
+        child = Actor(session, session.folder / f"subagents/agent-{id}.jsonl", role.model, self.at)
         child.id, child.type = id, role.type
         meta = {"agentType": role.type, "description": role.task, "toolUseId": call}
         session.writes.append(Write(self.at, child.path.with_suffix(".meta.json"), encode(meta)))
@@ -204,7 +197,7 @@ class Agent:
 
     def _line(self, kind: str, **fields: Any) -> None:
         session = self.session
-        line = {"type": kind, "uuid": session.uuid(), "timestamp": stamp(self.at)}
+        line = {"type": kind, "uuid": session.uuid(), "timestamp": stamp(self.at, "milliseconds")}
         aside = {"isSidechain": True, "agentId": self.id} if self.id else {}
         self.append({**line, "sessionId": session.id, "cwd": session.project.cwd} | aside | fields)
 

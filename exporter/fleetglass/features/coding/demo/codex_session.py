@@ -7,8 +7,7 @@ from random import Random
 from uuid import UUID
 
 from fleetglass.core.records.clock import SECOND, Millis
-from fleetglass.demo.playback import Write
-from fleetglass.features.coding.demo.claude_session import stamp
+from fleetglass.demo.writing import Write, stamp
 from fleetglass.features.coding.demo.projects import CODEX, Project
 
 
@@ -17,7 +16,9 @@ def rollout(home: Path, project: Project, at: Millis, random: Random) -> Iterato
     path = home / "sessions" / day.replace("-", "/") / f"rollout-{day}-{id}.jsonl"
 
     def line(kind: str, **payload: object) -> Write:
-        text = json.dumps({"timestamp": stamp(at), "type": kind, "payload": payload})
+        text = json.dumps(
+            {"timestamp": stamp(at, "milliseconds"), "type": kind, "payload": payload}
+        )
         return Write(at, path, f"{text}\n".encode())
 
     yield line("session_meta", id=id, cwd=project.cwd)

@@ -93,19 +93,3 @@ ROLES = (
     Role("test-writer", SONNET, "Cover the change with tests", "One edge case still fails"),
     Role("code-reviewer", SONNET, "Review the diff", "The retry needs an upper bound"),
 )
-
-
-class Chore(NamedTuple):
-    """A job that runs Claude Code under `fleetglass record`, once a day."""
-
-    job: str
-    project: Project
-    hour: int
-    prompt: str
-    failure_rate: float
-
-
-CHORES = (
-    Chore("lint-fixer", WEB, 2, "Fix what the linter reports", 0.05),
-    Chore("issue-solver", SHOP, 4, "Solve the oldest small issue", 0.25),
-)

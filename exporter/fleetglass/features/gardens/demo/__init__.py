@@ -5,15 +5,15 @@ import subprocess
 import weakref
 from collections.abc import Generator, Iterator
 from itertools import count
-from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
 from fleetglass.core.records.clock import DAY, MINUTE, SECOND, Millis
-from fleetglass.features.gardens.demo.garden_files import Fields, GardenFiles, stamp
+from fleetglass.demo import Part
+from fleetglass.demo.writing import stamp
+from fleetglass.features.gardens.demo.garden_files import Fields, GardenFiles
 
-HISTORY = 7 * DAY
-# A pause in the past is longer by this share of its age: few files, yet no step in a chart.
+# Pauses grow by this share of their age, so that the past takes few files and charts stay smooth.
 SLOWING = 1 / 25
 FAILURE_RATE = 0.1
 TURNS_PER_SESSION = 8
@@ -51,24 +51,15 @@ HOST = Plant("gardener", "codex", "gpt-5.4", "converse", ("Reply",))
 CONVERSATIONS = ("1-release-plan", "2-billing-redesign")
 
 
-class Garden:
-    def __init__(
-        self, folder: Path, seed: int, history: Millis = HISTORY, prefix: str = ""
-    ) -> None:
-        self.folder, self._seed, self._history, self._prefix = folder, seed, history, prefix
-        self._files = GardenFiles(folder / ".runtime")
-        self._numbers = count(1)
-        self._written: Millis = 0
-        self._waiting: list[tuple[Millis, int, Script]] = []
-
-    def environment(self) -> dict[str, str]:
-        return {"FLEETGLASS_GARDENS": str(self.folder)}
+class GardenDemo(Part):
+    subfolder, setting = "orchard", "FLEETGLASS_GARDENS"
 
     def write(self, now: Millis) -> None:
+        self._files, self._numbers = GardenFiles(self.folder / ".runtime"), count(1)
         self.folder.mkdir(parents=True, exist_ok=True)
-        config = f'[runtime]\nroot = ".runtime"\n\n[garden]\nname = "{self._prefix}orchard"\n'
+        config = f'[runtime]\nroot = ".runtime"\n\n[garden]\nname = "{self.prefix}orchard"\n'
         (self.folder / "PAK2.toml").write_text(config)
-        self._written, start = now, now - self._history
+        self._written, start = now, now - self.history
         for plant in (*PLANTS, HOST):
             about = {"name": plant.name, "status": "active"}
             GardenFiles(self.folder).save(f"plants/{plant.name}/meta.json", about, start)
@@ -98,7 +89,7 @@ class Garden:
         self._submit(at, PLANTS[1], "Triage old tickets", assigned_to=None, priority=3)
 
     def _work(self, plant: Plant, at: Millis) -> Script:
-        random = Random(f"{self._seed} {plant.name}")
+        random = Random(f"{self.seed} {plant.name}")
         while True:
             yield (at := self._after_pause(at, random))
             goal = self._submit(
@@ -107,7 +98,7 @@ class Garden:
             at = yield from self._run(at, plant, goal, random, random.random() < FAILURE_RATE)
 
     def _talk(self, at: Millis) -> Script:
-        random, files = Random(f"{self._seed} talk"), self._files
+        random, files = Random(f"{self.seed} talk"), self._files
         talks: list[Fields] = [
             {"id": id, "status": "open", "session_ordinal": 1, "session_turns": 0}
             for id in CONVERSATIONS
@@ -175,6 +166,9 @@ class Garden:
     def _after_pause(self, at: Millis, random: Random) -> Millis:
         rest = random.uniform(0, 2) * SLOWING * max(self._written - at, 0)
         return at + int(rest) + random.randint(10, 80) * SECOND
+
+
+PART = GardenDemo
 
 
 def _cost(plant: Plant, steps: int, random: Random, fails: bool) -> Fields:

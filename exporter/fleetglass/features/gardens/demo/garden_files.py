@@ -1,18 +1,13 @@
 """Writing a garden's files as its coordinator does: a record first, and then its event."""
 
 import json
-import os
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from fleetglass.core.records.clock import SECOND, Millis
+from fleetglass.core.records.clock import Millis
+from fleetglass.demo.writing import stamp, write_line
 
 Fields = dict[str, Any]
-
-
-def stamp(at: Millis) -> str:
-    return f"{datetime.fromtimestamp(at // SECOND, UTC):%Y-%m-%dT%H:%M:%SZ}"
 
 
 class GardenFiles:
@@ -20,10 +15,10 @@ class GardenFiles:
         self.runtime = runtime
 
     def save(self, name: str, record: Fields, at: Millis) -> None:
-        self._write(name, "w", json.dumps(record, indent=2), at)
+        write_line(self.runtime / name, json.dumps(record, indent=2), at, "w")
 
     def append(self, name: str, line: Fields, at: Millis) -> None:
-        self._write(name, "a", json.dumps(line), at)
+        write_line(self.runtime / name, json.dumps(line), at)
 
     def event(self, at: Millis, kind: str, **fields: object) -> None:
         line = {"ts": stamp(at), "type": kind, "actor": "system", **fields}
@@ -71,11 +66,3 @@ class GardenFiles:
         if "conversation_id" in about:
             fields["conversation_id"] = about["conversation_id"]
         self.event(at, kind, goal=about["id"], goal_type=about["type"], **fields)
-
-    def _write(self, name: str, mode: str, text: str, at: Millis) -> None:
-        path = self.runtime / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open(mode) as file:
-            file.write(text + "\n")
-        # A run's silence is measured from this.
-        os.utime(path, ns=(at * 1_000_000,) * 2)

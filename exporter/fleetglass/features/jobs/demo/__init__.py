@@ -5,15 +5,17 @@ import os
 import sqlite3
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from fleetglass.core.records.clock import SECOND, Millis
+from fleetglass.core.records.clock import DAY, SECOND, Millis
+from fleetglass.demo import Part
+from fleetglass.demo.writing import write_line
 from fleetglass.features.jobs.demo import timeline
 from fleetglass.features.jobs.demo.roster import AGENTS, Agent
-from fleetglass.features.jobs.demo.timeline import HISTORY, Run
+from fleetglass.features.jobs.demo.timeline import PlannedRun
 from fleetglass.features.jobs.records.runs import Outcome
 
 SCHEMA = """CREATE TABLE runs (id INTEGER PRIMARY KEY AUTOINCREMENT, job_id TEXT, started_at TEXT,
@@ -21,23 +23,11 @@ SCHEMA = """CREATE TABLE runs (id INTEGER PRIMARY KEY AUTOINCREMENT, job_id TEXT
 
 
 @dataclass
-class Track:
-    """A job's run that is under way or next, and those after it."""
+class JobsDemo(Part):
+    subfolder, setting = "agents", "FLEETGLASS_AGENTS_DIR"
 
-    current: Run
-    later: Iterator[Run]
-
-
-class AgentsDirectory:
-    def __init__(
-        self, folder: Path, seed: int, history: Millis = HISTORY, agents: Sequence[Agent] = AGENTS
-    ) -> None:
-        self.folder, self.seed, self.history, self.agents = folder, seed, history, agents
-        self.tracks: list[Track] = []
-        self.reached: Millis = 0
-
-    def environment(self) -> dict[str, str]:
-        return {"FLEETGLASS_AGENTS_DIR": str(self.folder)}
+    history: Millis = 30 * DAY
+    agents: Sequence[Agent] = AGENTS
 
     def write(self, now: Millis) -> None:
         for name in ("scripts", "logs", "locks"):
@@ -48,19 +38,21 @@ class AgentsDirectory:
             database.execute(SCHEMA)
         jobs = [(agent, job) for agent in self.agents for job in agent.jobs if job.enabled]
         timelines = [timeline.runs(agent, job, self.seed, now, self.history) for agent, job in jobs]
-        self.tracks = [Track(next(runs), runs) for runs in timelines]
+        # For each job's timeline, the run that is under way or next.
+        self._current = {runs: next(runs) for runs in timelines}
+        self.reached: Millis = 0
         self.advance(now)
 
     def advance(self, now: Millis) -> None:
         if now <= self.reached:
             return
         ended = []
-        for track in self.tracks:
-            while track.current.end <= now:
-                ended.append(track.current)
-                track.current = next(track.later)
-        running = [track.current for track in self.tracks if track.current.start <= now]
-        # In the order of a real run: its lock is taken, it prints, its row appears, it lets go.
+        for runs in self._current:
+            while self._current[runs].end <= now:
+                ended.append(self._current[runs])
+                self._current[runs] = next(runs)
+        running = [run for run in self._current.values() if run.start <= now]
+        # In the order of a real run: take the lock, print, insert the row, release the lock.
         for run in running:
             if run.start > self.reached:
                 self._lock(run.job).write_text(f"{os.getpid()}\n")
@@ -99,27 +91,35 @@ class AgentsDirectory:
     def _lock(self, job: str) -> Path:
         return self.folder / "locks" / f"{job}.lock"
 
-    def _append_output(self, runs: list[Run], now: Millis) -> None:
+    def _append_output(self, runs: list[PlannedRun], now: Millis) -> None:
         logs: defaultdict[str, list[tuple[Millis, str]]] = defaultdict(list)
         for run in runs:
             if due := [line for line in _lines(run) if self.reached < line[0] <= now]:
                 logs[_log_path(run)] += due
         for path, lines in logs.items():
-            with (self.folder / path).open("a") as log:
-                log.writelines(f"[{_stamp(moment)}] {text}\n" for moment, text in lines)
-            modified = lines[-1][0] / SECOND
-            os.utime(self.folder / path, (modified, modified))
+            output = "\n".join(f"[{_local_time(moment)}] {text}" for moment, text in lines)
+            write_line(self.folder / path, output, lines[-1][0])
 
-    def _insert(self, runs: list[Run]) -> None:
+    def _insert(self, runs: list[PlannedRun]) -> None:
         rows = (
-            (run.job, _stamp(run.start), _seconds(run), _status(run), run.exit_code, _log_path(run))
+            (
+                run.job,
+                _local_time(run.start),
+                _seconds(run),
+                _status(run),
+                run.exit_code,
+                _log_path(run),
+            )
             for run in sorted(runs, key=lambda run: (run.end, run.job))
         )
         with closing(sqlite3.connect(self.folder / "runs.db")) as database, database:
             database.executemany("INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?)", rows)
 
 
-def _lines(run: Run) -> list[tuple[Millis, str]]:
+PART = JobsDemo
+
+
+def _lines(run: PlannedRun) -> list[tuple[Millis, str]]:
     ending = f"exit={run.exit_code} status={_status(run)} duration={_seconds(run)}s"
     return [
         (run.start, f"=== record-run start: job={run.job} cmd=scripts/{run.job}.sh ==="),
@@ -128,17 +128,17 @@ def _lines(run: Run) -> list[tuple[Millis, str]]:
     ]
 
 
-def _stamp(moment: Millis) -> str:
+def _local_time(moment: Millis) -> str:
     return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(moment // SECOND))
 
 
-def _log_path(run: Run) -> str:
-    return f"logs/{run.job}-{_stamp(run.start)[:10]}.log"
+def _log_path(run: PlannedRun) -> str:
+    return f"logs/{run.job}-{_local_time(run.start)[:10]}.log"
 
 
-def _seconds(run: Run) -> int:
+def _seconds(run: PlannedRun) -> int:
     return (run.end - run.start) // SECOND
 
 
-def _status(run: Run) -> str:
+def _status(run: PlannedRun) -> str:
     return Outcome.of_exit(run.exit_code).value

@@ -12,7 +12,6 @@ from fleetglass.core.records.clock import DAY, HOUR, MINUTE, SECOND, Millis
 from fleetglass.features.jobs.demo.failures import SKIP, TIMEOUT, Failure
 from fleetglass.features.jobs.demo.roster import INCIDENTS, Agent, Job
 
-HISTORY = 30 * DAY
 SKIP_RATE = 0.003
 # Cron has nothing finer than a minute, so it is events that keep the demo moving. One is
 # under way when it is written, and more follow, but too few to dwarf the day's other runs.
@@ -23,7 +22,7 @@ WORKING_PAUSE = 25 * MINUTE
 QUIET_PAUSE = 2 * HOUR
 
 
-class Run(NamedTuple):
+class PlannedRun(NamedTuple):
     job: str
     start: Millis
     end: Millis
@@ -32,10 +31,12 @@ class Run(NamedTuple):
     output: list[tuple[Millis, str]]
 
 
-def runs(agent: Agent, job: Job, seed: int, written: Millis, history: Millis) -> Iterator[Run]:
+def runs(
+    agent: Agent, job: Job, seed: int, written: Millis, history: Millis
+) -> Iterator[PlannedRun]:
     random = Random(f"{seed} {job.id}")
 
-    def run(start: Millis, incident: Failure | None = None) -> Run:
+    def run(start: Millis, incident: Failure | None = None) -> PlannedRun:
         return _run(agent, job, start, max(0, written - start) / DAY, incident, random)
 
     if job.cron:
@@ -72,7 +73,7 @@ def _next_event(idle: Millis, busy_from: Millis, random: Random) -> Millis:
 
 def _run(
     agent: Agent, job: Job, start: Millis, age: float, failure: Failure | None, random: Random
-) -> Run:
+) -> PlannedRun:
     if not failure and job.cron and random.random() < SKIP_RATE:
         failure = SKIP
     if not failure and random.random() < agent.health.failure_rate(age):
@@ -92,7 +93,7 @@ def _run(
     ]
     if failure:
         output.append((end, failure.output))
-    return Run(job.id, start, end, failure.exit_code if failure else 0, output)
+    return PlannedRun(job.id, start, end, failure.exit_code if failure else 0, output)
 
 
 def _fill(step: str, random: Random) -> str:

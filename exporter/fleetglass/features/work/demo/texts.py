@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 
-class Errand(NamedTuple):
+class Assignment(NamedTuple):
     agent: str
     request: str
     result: str = ""
@@ -14,11 +14,13 @@ class Errand(NamedTuple):
 
 
 USUAL = (
-    Errand("data-sync", "Backfill yesterday's refunds", "row counts match", "upload refused"),
-    Errand("doc-writer", "Document the new export flags", "3 pages changed", "site build failed"),
-    Errand("inbox-triage", "Relabel the billing tickets", "41 relabelled", "rate limited"),
-    Errand("cost-watch", "Explain the rise in storage spend", "old snapshots", "token expired"),
-    Errand(
+    Assignment("data-sync", "Backfill yesterday's refunds", "row counts match", "upload refused"),
+    Assignment(
+        "doc-writer", "Document the new export flags", "3 pages changed", "site build failed"
+    ),
+    Assignment("inbox-triage", "Relabel the billing tickets", "41 relabelled", "rate limited"),
+    Assignment("cost-watch", "Explain the rise in storage spend", "old snapshots", "token expired"),
+    Assignment(
         "test-gardener",
         "Rerun the unstable checkout test",
         "passes 20 of 20",
@@ -26,7 +28,7 @@ USUAL = (
         "pr-reviewer",
         "rerun-tests",
     ),
-    Errand(
+    Assignment(
         "uptime-probe",
         "Probe the payments endpoint from each region",
         "all regions answer",
@@ -34,7 +36,7 @@ USUAL = (
         "alert-responder",
         "probe-endpoint",
     ),
-    Errand(
+    Assignment(
         "doc-writer",
         "Note the upgraded packages in the changelog",
         "changelog updated",
@@ -43,8 +45,8 @@ USUAL = (
         "update-changelog",
     ),
 )
-STUCK = Errand("data-sync", "Rebuild the order search index")
-LOST = Errand("dependency-audit", "", sender="news-digest", skill="check-advisory")
+STUCK = Assignment("data-sync", "Rebuild the order search index")
+LOST = Assignment("dependency-audit", "", sender="news-digest", skill="check-advisory")
 
 # File, title and frontmatter.
 IDEAS = (

@@ -1,16 +1,34 @@
-"""Writes that are composed ahead of time, and made when their moment comes."""
+"""How the demo's parts write files, and date them by the invented moment of the last write."""
 
 import os
 from collections import defaultdict
 from collections.abc import Iterable
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from fleetglass.core.records.clock import Millis
+from fleetglass.core.records.clock import SECOND, Millis
 from fleetglass.core.settings import private_folder
+
+# Above any system's limit, so that stopping an invented process can signal nothing.
+DEAD_PID = 2**31 - 1
+
+
+def stamp(at: Millis, timespec: str = "seconds") -> str:
+    return datetime.fromtimestamp(at / SECOND, UTC).isoformat(timespec=timespec)[:-6] + "Z"
+
+
+def write_line(path: Path, text: str, at: Millis | None = None, mode: str = "a") -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open(mode) as file:
+        file.write(text + "\n")
+    if at is not None:
+        os.utime(path, ns=(at * 1_000_000,) * 2)
 
 
 class Write(NamedTuple):
+    """One that is composed ahead of time, and played when its moment comes."""
+
     at: Millis
     path: Path
     content: bytes
