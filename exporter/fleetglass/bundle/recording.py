@@ -10,10 +10,6 @@ from typing import Any
 from fleetglass.bundle.rules import selected
 from fleetglass.core.signals import catalogue, exporter_metrics
 from fleetglass.core.signals.metric import Kind, Metric
-from fleetglass.features.coding.metrics import cost as cost_metrics
-from fleetglass.features.jobs.metrics import runs as m
-from fleetglass.features.jobs.records.runs import Outcome
-from fleetglass.features.work.metrics import work as work_metrics
 
 GROUP = "fleetglass-amounts"
 # The longest outage of Prometheus whose events are still booked afterwards.
@@ -21,28 +17,13 @@ MEMORY = "6h"
 # A machine is taken to push for this long after it last pushed an amount.
 PUSHING = "1d"
 
-_WITHDRAWN = {m.RUNS_AMOUNT: m.RUNS_WITHDRAWN, **cost_metrics.WITHDRAWN}
-# What ends between two evaluations becomes one sample, its mean. These count what has ended.
-_MEAN_OVER = {
-    work_metrics.WORK_WAIT_AMOUNT: work_metrics.WORK_WAITS,
-    work_metrics.WORK_DURATION_AMOUNT: work_metrics.WORK_DURATIONS,
-}
-
-
-def sources(amount: Metric) -> list[Metric]:
-    """The counter, or failing that the gauge, named like an amount, and any that offsets it."""
-    stem = amount.name.removesuffix("_amount")
-    own = catalogue.METRICS.get(f"{stem}_total") or catalogue.METRICS.get(stem)
-    return [source for source in (own, _WITHDRAWN.get(amount)) if source]
-
-
 AMOUNTS = [metric for metric in catalogue.METRICS.values() if metric.kind is Kind.AMOUNT]
-DERIVED = [amount for amount in AMOUNTS if sources(amount)]
+DERIVED = [amount for amount in AMOUNTS if amount.counters]
 
 
 def document(selector: str) -> dict[str, Any]:
-    read = [source for amount in DERIVED for source in sources(amount)]
-    read += _MEAN_OVER.values()
+    read = [source for amount in DERIVED for source in amount.counters]
+    read += [amount.mean_over.counter for amount in DERIVED if amount.mean_over]
     made = {amount.name: _amount(amount, selector) for amount in DERIVED}
     made |= {
         _booked(metric): _booking(metric, selector)
@@ -53,13 +34,14 @@ def document(selector: str) -> dict[str, Any]:
 
 
 def _amount(amount: Metric, selector: str) -> str:
-    gain, *losses = (_change(source, selector) for source in sources(amount))
-    if amount is m.RUN_DURATION_AMOUNT:
-        # The runs that end between two evaluations become one sample, their mean.
-        runs = _change(m.RUNS, selector, f'outcome!="{Outcome.SKIPPED}"')
-        gain = f"{gain} / (sum without (job_id, outcome) {runs} > 0)"
-    elif amount in _MEAN_OVER:
-        gain = f"{gain} / ({_change(_MEAN_OVER[amount], selector)} > 0)"
+    gain, *losses = (_change(source, selector) for source in amount.counters)
+    if amount.mean_over:
+        # What ends between two evaluations becomes one sample, its mean.
+        counter, matchers = amount.mean_over
+        events = _change(counter, selector, *matchers)
+        if finer := [label for label in counter.labels if label not in amount.labels]:
+            events = f"sum without ({', '.join(finer)}) {events}"
+        gain = f"{gain} / ({events} > 0)"
     for loss in losses:
         gain = f"{gain} - ({loss} or 0 * {gain})"
     # Only a push writes the probe, and it brings the exact amounts.

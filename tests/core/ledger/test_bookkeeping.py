@@ -47,7 +47,7 @@ def add(ledger, runs):
 
 def net_counts(ledger):
     counters = ledger.sums.counters(RUN_TOTALS).values()
-    return {counter.labels: counter.net[0] for counter in counters if counter.net[0]}
+    return {counter.labels: counter.net.runs for counter in counters if counter.net.runs}
 
 
 @some
@@ -68,7 +68,7 @@ def test_totals_equal_the_records_after_any_revisions(steps):
                     amounts[labels] += value if metric is metrics.RUNS_AMOUNT else 0
             before, gained = (
                 gained,
-                sum(c.gained[0] for c in ledger.sums.counters(RUN_TOTALS).values()),
+                sum(c.gained.runs for c in ledger.sums.counters(RUN_TOTALS).values()),
             )
             assert gained >= before
         expected = Counter((to, "job", run(key).outcome) for key, to in owners.items() if to)
@@ -90,7 +90,7 @@ def test_settling_many_records_decodes_each_page_about_once(monkeypatch):
         with ledger.db.transaction():
             assert ledger.records.settle_due(NOW)
         assert not ledger.records.unsettled()
-        assert [c.net[0] for c in ledger.sums.counters(TOOL_TOTALS).values()] == [16_000]
+        assert [c.net.calls for c in ledger.sums.counters(TOOL_TOTALS).values()] == [16_000]
     assert len(loaded) == 16_000 // PAGE_ENTRIES
 
 

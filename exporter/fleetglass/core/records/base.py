@@ -4,8 +4,11 @@ Both are stored as arrays, in field order. To keep old ledgers readable, add fie
 end and with a default, and never change a tag.
 """
 
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from hashlib import blake2b
-from typing import Any, ClassVar, NamedTuple, Self
+from operator import itemgetter
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 import msgspec
 from xxhash import xxh3_64_intdigest
@@ -15,26 +18,28 @@ from fleetglass.core.records.clock import SECOND, Millis
 # How long after a file's last write we wait for the rest of a record that is being written.
 WRITE_SETTLES = 5 * SECOND
 
-Tally = tuple[tuple[Any, ...], tuple[int, ...]]
+Labels = tuple[Any, ...]
+Tally = tuple[Labels, tuple[int, ...]]
+V = TypeVar("V", bound=NamedTuple)
 
 
-class Totals(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Totals(Generic[V]):
     """The table in which one kind of record is added up."""
 
     table: str
-    labels: tuple[str, ...]
-    values: tuple[str, ...]
-    # How many of the labels, from the first, its all-time counters keep.
-    counted: int
-    # The labels of a second set of counters. A record that moves between these leaves the first
-    # set as it was.
-    also_counted: tuple[str, ...] = ()
+    labels: Labels
+    # Its other columns, each with a default of zero. Add one at the end, with a migration.
+    values: type[V]
+    # The labels by which all-time counters are kept. A record that moves between the counters
+    # of one set leaves the other sets as they were.
+    counted: tuple[Labels, ...]
 
 
 class Record(msgspec.Struct, array_like=True, gc=False):
     """Something that happened. It is stored once, added to totals and delivered."""
 
-    totals: ClassVar[Totals | None] = None
+    totals: ClassVar[Totals[Any] | None] = None
 
     # Its identity. Zero where the read position alone keeps it from being read twice.
     key: int
@@ -79,6 +84,12 @@ class Record(msgspec.Struct, array_like=True, gc=False):
 
 class Fact(msgspec.Struct, array_like=True, gc=False):
     """Something that holds now. Its source replaces or withdraws it."""
+
+
+def picker(wanted: Sequence[str], among: Sequence[str]) -> Callable[[Labels], Labels]:
+    """A function that takes the values of some labels from those of more."""
+    first, *rest = map(among.index, wanted)
+    return itemgetter(first, *rest) if rest else itemgetter(slice(first, first + 1))
 
 
 def identity(text: str) -> int:

@@ -1,6 +1,11 @@
 """The exporter itself."""
 
-from fleetglass.core.signals.metric import counter, gauge
+from collections.abc import Iterator
+
+from fleetglass import __version__
+from fleetglass.core.ledger.view import View
+from fleetglass.core.records.clock import SECOND
+from fleetglass.core.signals.metric import Sample, counter, gauge
 
 _TO = ("destination", "signal")
 
@@ -26,3 +31,28 @@ DELIVERY_SUCCEEDED = gauge(
     "delivery_last_success_timestamp_seconds", "When something was last accepted.", *_TO
 )
 PROBE = gauge("probe", "Pushed only, to learn whether a backend takes late samples.")
+
+
+def samples(view: View) -> Iterator[Sample]:
+    ledger = view.ledger
+    yield BUILD_INFO, (__version__,), 1
+    yield EXPECTED, (), view.settings.alert_on_absence
+    yield IMPORTING, (), ledger.importing
+    for source, reading in ledger.readings.items():
+        yield SOURCE_UP, (source,), not reading.error
+        yield SOURCE_ERRORS, (source,), reading.errors
+        yield SOURCE_FLAWS, (source,), len(ledger.flaws(source))
+        if reading.finished:
+            yield SOURCE_READ, (source,), reading.finished / SECOND
+    for reason, count in ledger.skipped.items():
+        yield SKIPPED, (reason,), count
+    for delivery in ledger.deliveries.values():
+        if delivery.active:
+            to = delivery.destination, str(delivery.signal)
+            yield DELIVERY_UP, to, not delivery.error
+            yield DELIVERY_BACKLOG, to, delivery.backlog(ledger.outbox)
+            yield DELIVERY_SENT, to, delivery.sent
+            yield DELIVERY_REFUSED, to, delivery.refused
+            yield DELIVERY_FAILURES, to, delivery.failures
+            if delivery.succeeded:
+                yield DELIVERY_SUCCEEDED, to, delivery.succeeded / SECOND

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
 
 class Kind(StrEnum):
@@ -25,6 +26,16 @@ class Metric:
     additive: bool = True
     # Whether amounts or rows say the same, so that a lean push leaves it out.
     spare: bool = False
+    # For an amount: the counter or gauge that sums it, and then any counter of corrections.
+    counters: tuple["Metric", ...] = ()
+    mean_over: "MeanOver | None" = None
+
+
+class MeanOver(NamedTuple):
+    """For an amount that cannot be added up: the counter of its events, and PromQL matchers."""
+
+    counter: Metric
+    matchers: tuple[str, ...] = ()
 
 
 # A metric and the values of its labels, in their declared order.
@@ -35,7 +46,9 @@ Sample = tuple[Metric, tuple[str, ...], float]
 def gauge(
     name: str, help: str, *labels: str, private: tuple[str, ...] = (), spare: bool = False
 ) -> Metric:
-    return Metric(f"fleetglass_{name}", Kind.GAUGE, help, labels, (), private, False, spare)
+    return Metric(
+        f"fleetglass_{name}", Kind.GAUGE, help, labels, private=private, additive=False, spare=spare
+    )
 
 
 def counter(
@@ -44,7 +57,5 @@ def counter(
     return Metric(f"fleetglass_{name}_total", Kind.COUNTER, help, labels, folds, spare=spare)
 
 
-def amount(
-    name: str, help: str, *labels: str, folds: tuple[str, ...], additive: bool = True
-) -> Metric:
-    return Metric(f"fleetglass_{name}_amount", Kind.AMOUNT, help, labels, folds, (), additive)
+def amount(name: str, help: str, *labels: str, folds: tuple[str, ...]) -> Metric:
+    return Metric(f"fleetglass_{name}_amount", Kind.AMOUNT, help, labels, folds)

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import msgspec
 
 from fleetglass.core.records.clock import Millis
-from fleetglass.core.signals.metric import Sample
 
 # Those that are None or empty are left out. Text must be a plain `str`, not an enum.
 Attributes = tuple[tuple[str, str | int | float | bool | tuple[str, ...] | None], ...]
@@ -57,4 +56,3 @@ class Translation(NamedTuple):
 
     entry: Callable[[Any, Millis], Entry | None]
     spans: Callable[[Any], Iterable[Span]] | None = None
-    amounts: Callable[[Any], Iterable[Sample]] | None = None

@@ -3,22 +3,14 @@
 from collections.abc import Callable, Mapping
 from itertools import chain
 
-from fleetglass.core.alerts import signals as alerts
 from fleetglass.core.ledger.ledger import Ledger
 from fleetglass.core.ledger.view import View
 from fleetglass.core.settings import Settings
-from fleetglass.core.signals import exporter_state
+from fleetglass.core.signals.catalogue import SAMPLERS
 from fleetglass.core.signals.exposition import Exposition
 from fleetglass.core.signals.labels import checked
 from fleetglass.core.signals.metric import Series
 from fleetglass.core.signals.series_cap import capped
-from fleetglass.features import modules
-
-_SECTIONS = [
-    module.samples
-    for module in (*modules("metrics"), *modules("signals"), alerts, exporter_state)
-    if hasattr(module, "samples")
-]
 
 
 class State:
@@ -34,7 +26,7 @@ class State:
 
     def update(self, view: View) -> None:
         """It only reads the ledger."""
-        samples = chain.from_iterable(section(view) for section in _SECTIONS)
+        samples = chain.from_iterable(sampler(view) for sampler in SAMPLERS)
         self.values = capped(samples, self.settings.series_cap)
 
     def exposition(self) -> bytes:

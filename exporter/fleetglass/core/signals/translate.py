@@ -7,6 +7,7 @@ from fleetglass.core.privacy.content import Level, withhold
 from fleetglass.core.records.clock import Millis
 from fleetglass.core.records.kinds import Change
 from fleetglass.core.signals import audit
+from fleetglass.core.signals.catalogue import AMOUNTS
 from fleetglass.core.signals.metric import Metric
 from fleetglass.core.signals.shapes import Entry, Span, Translation
 from fleetglass.features import modules
@@ -38,7 +39,7 @@ def entries(changes: Sequence[Change], level: Level) -> list[Entry]:
 
 def amounts(change: Change) -> list[tuple[Millis, Metric, tuple[str, ...], float]]:
     """What a change adds, and when. A revision adds the difference, which may be negative."""
-    new, old, translate = change.new, change.old, TRANSLATIONS[change.new.__class__].amounts
+    new, old, translate = change.new, change.old, AMOUNTS.get(change.new.__class__)
     if translate is None or not new.at:
         return []
     if not (old and old.at):

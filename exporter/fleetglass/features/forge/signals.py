@@ -1,30 +1,14 @@
-"""Forge agents as gauges, and their events and lines as log entries."""
+"""Forge agents' events and lines as log entries."""
 
-from collections import Counter
-from collections.abc import Iterator
-
-from fleetglass.core.ledger.view import View
-from fleetglass.core.records.clock import SECOND, Millis
-from fleetglass.core.signals.metric import Sample
+from fleetglass.core.records.clock import Millis
 from fleetglass.core.signals.shapes import Entry, Severity, Translation
-from fleetglass.features.forge import metrics
-from fleetglass.features.forge.records import ForgeAgent, ForgeEvent, ForgeLine, ForgeState
+from fleetglass.features.forge.records import ForgeEvent, ForgeLine
 
 _WORDING = {
     "egress_blocked": ("Egress blocked", Severity.WARN),
     "guardrail_check": ("Guardrail", Severity.INFO),
     "llm_call_failed": ("Model request failed", Severity.ERROR),
 }
-
-
-def samples(view: View) -> Iterator[Sample]:
-    agents = view.facts_from("forge", ForgeAgent)
-    counts = Counter(agent.state for agent in agents)
-    for state in ForgeState if agents else ():
-        yield metrics.FORGE_AGENTS, (state,), counts[state]
-    for agent in agents:
-        row = agent.id, agent.workspace, agent.model, agent.state, agent.error
-        yield metrics.FORGE_AGENT, row, agent.started / SECOND
 
 
 def event_entry(event: ForgeEvent, moment: Millis) -> Entry:
@@ -44,10 +28,6 @@ def event_entry(event: ForgeEvent, moment: Millis) -> Entry:
     )
 
 
-def event_amounts(event: ForgeEvent) -> Iterator[Sample]:
-    yield metrics.FORGE_EVENTS_AMOUNT, (event.agent, event.event, event.decision), 1
-
-
 def line_entry(line: ForgeLine, moment: Millis) -> Entry | None:
     if not line.text:
         return None
@@ -57,6 +37,6 @@ def line_entry(line: ForgeLine, moment: Millis) -> Entry | None:
 
 
 TRANSLATIONS: dict[type, Translation] = {
-    ForgeEvent: Translation(event_entry, amounts=event_amounts),
+    ForgeEvent: Translation(event_entry),
     ForgeLine: Translation(line_entry),
 }

@@ -1,11 +1,7 @@
-"""A garden's events as log entries; a dashboard's invocation as an entry and an amount."""
-
-from collections.abc import Iterator
+"""A garden's events, and the invocations of its dashboard, as log entries."""
 
 from fleetglass.core.records.clock import SECOND, Millis
-from fleetglass.core.signals.metric import Sample
 from fleetglass.core.signals.shapes import Entry, Severity, Translation
-from fleetglass.features.gardens.metrics import garden as metrics
 from fleetglass.features.gardens.records.garden import GardenEvent
 from fleetglass.features.gardens.records.invocations import Invocation
 
@@ -67,11 +63,7 @@ def invocation_entry(call: Invocation, moment: Millis) -> Entry:
     )
 
 
-def invocation_amounts(call: Invocation) -> Iterator[Sample]:
-    yield metrics.INVOCATIONS_AMOUNT, (call.garden, call.mode, call.outcome), 1
-
-
 TRANSLATIONS: dict[type, Translation] = {
     GardenEvent: Translation(event_entry),
-    Invocation: Translation(invocation_entry, amounts=invocation_amounts),
+    Invocation: Translation(invocation_entry),
 }

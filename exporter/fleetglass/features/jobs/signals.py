@@ -1,17 +1,13 @@
-"""A run as a span, a log entry and amounts; a line of its output as a log entry."""
+"""A run as a span and a log entry; a line of its output as a log entry."""
 
 from collections.abc import Iterator
 from functools import lru_cache
 
 from fleetglass.core.records.clock import SECOND, Millis
 from fleetglass.core.signals.lengths import MAX_ATTRIBUTE_BYTES, cut
-from fleetglass.core.signals.metric import Sample
 from fleetglass.core.signals.shapes import Attributes, Entry, Severity, Span, SpanKind, Translation
-from fleetglass.features.jobs.metrics import runs as metrics
 from fleetglass.features.jobs.records.runs import LogLine, Outcome, Run
 from fleetglass.features.jobs.rules.diagnosis import ADVICE, EXIT_MEANINGS, LOST, is_error_like
-
-UNCLASSIFIED = "unclassified"
 
 # The results of the CI/CD semantic conventions.
 _RESULTS = {Outcome.SUCCESS: "success", Outcome.FAILED: "failure", Outcome.SKIPPED: "skip"}
@@ -59,17 +55,6 @@ def run_entry(run: Run, moment: Millis) -> Entry:
             ("fleetglass.duration_seconds", run.duration and run.duration / SECOND),
         ),
     )
-
-
-def run_amounts(run: Run) -> Iterator[Sample]:
-    if not run.agent:
-        return
-    yield metrics.RUNS_AMOUNT, (run.agent, run.job, run.outcome), 1
-    if run.duration is not None:
-        yield metrics.RUN_DURATION_AMOUNT, (run.agent,), run.duration / SECOND
-    if run.outcome is Outcome.FAILED:
-        for cause in run.causes or [UNCLASSIFIED]:
-            yield metrics.FAILURE_CAUSES_AMOUNT, (run.agent, cause), 1
 
 
 def line_entry(line: LogLine, moment: Millis) -> Entry | None:
@@ -131,6 +116,6 @@ def _duration(millis: Millis) -> str:
 
 
 TRANSLATIONS: dict[type, Translation] = {
-    Run: Translation(run_entry, run_spans, run_amounts),
+    Run: Translation(run_entry, run_spans),
     LogLine: Translation(line_entry),
 }

@@ -1,6 +1,13 @@
 """Tasks and budgets. Open and finished tasks are also work items, of the board `task`."""
 
-from fleetglass.core.signals.metric import amount, gauge
+from collections.abc import Iterator
+
+from fleetglass.core.ledger.view import View
+from fleetglass.core.records.clock import MINUTE, SECOND
+from fleetglass.core.signals.metric import Sample, amount, gauge
+from fleetglass.features.coding.records.usage import DOLLAR
+from fleetglass.features.tasks.records import TaskBill
+from fleetglass.features.tasks.rules.budgets import burns
 
 _BUDGET = ("project", "period")
 
@@ -50,3 +57,30 @@ TASK_SIMULATED_AMOUNT = amount(
     "project",
     folds=("project",),
 )
+
+
+def bill_amounts(bill: TaskBill) -> Iterator[Sample]:
+    if bill.simulated:
+        yield TASK_SIMULATED_AMOUNT, (bill.project,), bill.cost / DOLLAR
+        return
+    yield TASK_COST_AMOUNT, (bill.project, bill.model), bill.cost / DOLLAR
+    if bill.done and bill.top_cost is not None:
+        yield TASK_SAVED_AMOUNT, (bill.project,), (bill.top_cost - bill.cost) / DOLLAR
+    if bill.done and bill.estimate is not None:
+        labels = bill.project, bill.task_type
+        yield TASK_ESTIMATE_AMOUNT, labels, bill.estimate / DOLLAR
+        yield TASK_ACTUAL_AMOUNT, labels, bill.cost / DOLLAR
+        yield TASK_MISS_AMOUNT, labels, abs(bill.cost - bill.estimate) / DOLLAR
+
+
+def samples(view: View) -> Iterator[Sample]:
+    for budget, spent, runs_out in view.derived(burns):
+        labels = budget.project, budget.period
+        yield BUDGET, labels, budget.limit / DOLLAR
+        yield BUDGET_SPENT, labels, spent / DOLLAR
+        yield BUDGET_PAUSED, labels, int(budget.paused)
+        if runs_out:
+            yield BUDGET_RUNS_OUT, labels, (runs_out - runs_out % MINUTE) / SECOND
+
+
+AMOUNTS = {TaskBill: bill_amounts}

@@ -1,12 +1,10 @@
-"""A finished work item as a span with its wait, a log entry and amounts."""
+"""A finished work item as a span with its wait, and as a log entry."""
 
 from collections.abc import Iterator
 
 from fleetglass.core.records.base import identity, span_id
 from fleetglass.core.records.clock import SECOND, Millis
-from fleetglass.core.signals.metric import Sample
 from fleetglass.core.signals.shapes import Attributes, Entry, Severity, Span, SpanKind, Translation
-from fleetglass.features.work.metrics import work as metrics
 from fleetglass.features.work.records.items import FinishedWork
 
 
@@ -46,15 +44,6 @@ def work_entry(work: FinishedWork, moment: Millis) -> Entry:
     )
 
 
-def work_amounts(work: FinishedWork) -> Iterator[Sample]:
-    where = str(work.board), work.place
-    yield metrics.WORK_FINISHED_AMOUNT, (*where, work.outcome), 1
-    if (wait := work.wait) is not None:
-        yield metrics.WORK_WAIT_AMOUNT, where, wait / SECOND
-    if (duration := work.duration) is not None:
-        yield metrics.WORK_DURATION_AMOUNT, where, duration / SECOND
-
-
 def _shared(work: FinishedWork) -> Attributes:
     return (
         ("fleetglass.record", "work"),
@@ -80,6 +69,4 @@ def _own(work: FinishedWork) -> Attributes:
     )
 
 
-TRANSLATIONS: dict[type, Translation] = {
-    FinishedWork: Translation(work_entry, work_spans, work_amounts)
-}
+TRANSLATIONS: dict[type, Translation] = {FinishedWork: Translation(work_entry, work_spans)}

@@ -16,7 +16,7 @@ from fleetglass.features.coding.intake.attribution import Attribution
 from fleetglass.features.coding.intake.projects import Projects
 from fleetglass.features.coding.ledger import usage
 from fleetglass.features.coding.ledger.sessions import Sessions
-from fleetglass.features.coding.ledger.usage import Bucket, Spend, Spending
+from fleetglass.features.coding.ledger.usage import Bucket, Spending
 from fleetglass.features.coding.records.activity import UNTRANSCRIBED, AnyActivity, Basis, ModelCall
 from fleetglass.features.coding.records.sessions import (
     LAUNCH_LEAD,
@@ -26,8 +26,9 @@ from fleetglass.features.coding.records.sessions import (
     SessionNote,
     Workplace,
 )
+from fleetglass.features.coding.records.usage import Rates, Spend
 from fleetglass.features.coding.rules import reconciliation
-from fleetglass.features.coding.rules.prices import Prices, Rates
+from fleetglass.features.coding.rules.prices import Prices
 from fleetglass.features.coding.rules.reconciliation import Itemised
 
 SESSIONS_AT_ONCE = 500

@@ -12,10 +12,11 @@ from fleetglass.core.records.clock import RETENTION, Millis
 from fleetglass.features.coding.ledger import usage
 from fleetglass.features.coding.ledger.sessions import Sessions
 from fleetglass.features.coding.ledger.usage import Bucket, Spending
-from fleetglass.features.coding.records.activity import NO_USAGE, AnyActivity, ModelCall, Turn
+from fleetglass.features.coding.records.activity import AnyActivity, ModelCall, Turn
 from fleetglass.features.coding.records.events import AgentEvent, Departure, Message
 from fleetglass.features.coding.records.live import Presence
 from fleetglass.features.coding.records.sessions import LAUNCH_LEAD, Launch
+from fleetglass.features.coding.records.usage import NO_USAGE
 
 
 class Attribution:
@@ -87,8 +88,22 @@ def rebook(ledger: Ledger, now: Millis) -> bool:
 def _moved(bucket: Bucket, known: Attribution, now: Millis) -> Bucket:
     """Where a row of totals belongs, once the records that are not pruned have left it."""
     end = (bucket.quarter + 1) * QUARTER - 1
-    who = bucket.client, bucket.session, bucket.project, "", b"", 0, 0, bucket.job
-    call = ModelCall(0, end, end, *who, bucket.model, NO_USAGE, repository=bucket.repository)
+    call = ModelCall(
+        key=0,
+        at=end,
+        ended=end,
+        client=bucket.client,
+        session=bucket.session,
+        project=bucket.project,
+        repository=bucket.repository,
+        job=bucket.job,
+        actor="",
+        trace_id=b"",
+        parent=0,
+        settles=0,
+        model=bucket.model,
+        usage=NO_USAGE,
+    )
     known.give_to([call])
     # A row that still has records is right, and may hold usage from before the job began.
     job = bucket.job or (call.job if end < now - RETENTION else "")

@@ -9,37 +9,9 @@ from fleetglass.core.ledger.ledger import Ledger
 from fleetglass.core.ledger.outbox import FOREVER
 from fleetglass.core.ledger.totals import QUARTER, Sums
 from fleetglass.core.records.clock import Millis
-from fleetglass.features.coding.records.activity import USAGE_TOTALS, ModelCall, Nanos, Usage
-
-
-class Spend(NamedTuple):
-    """The values of USAGE_TOTALS."""
-
-    requests: int = 0
-    input: int = 0
-    output: int = 0
-    cache_read: int = 0
-    write_5m: int = 0
-    write_1h: int = 0
-    searches: int = 0
-    # With the remainder.
-    cost: Nanos = 0
-    remainder: Nanos = 0
-    # Tokens of models that have no price.
-    unpriced: int = 0
-    # What caching saved, less what writing to the cache cost extra.
-    saved: Nanos = 0
-
-    @property
-    def usage(self) -> Usage:
-        return self[1:7]
-
-    def __neg__(self) -> "Spend":
-        return Spend._make(-value for value in self)
-
-    @classmethod
-    def total(cls, spends: Iterable[Sequence[int]]) -> "Spend":
-        return cls(*map(sum, zip(*spends, strict=True)))
+from fleetglass.features.coding.records.activity import USAGE_TOTALS, ModelCall
+from fleetglass.features.coding.records.usage import Nanos
+from fleetglass.features.coding.records.usage import Spend as Spend
 
 
 class Bucket(NamedTuple):
@@ -76,7 +48,7 @@ class Spending:
             conditions["quarter >= ?"] = since // QUARTER
         if until != FOREVER:
             conditions["quarter < ?"] = until // QUARTER
-        selected = [*columns, *(f"sum({name})" for name in USAGE_TOTALS.values)]
+        selected = [*columns, *(f"sum({name})" for name in Spend._fields)]
         # With a plus, SQLite sorts the rows, which is quicker than walking the index by time.
         groups = ["+quarter" if name == "quarter" else name for name in columns]
         rows = self._db.rows(

@@ -1,108 +1,108 @@
 """Tokens, money and tools. Dollars are list-price estimates."""
 
-from fleetglass.core.signals.metric import Metric, amount, counter, gauge
+from collections.abc import Iterator
 
-_SPEND = ("project", "model")
-_TOOL = ("project", "tool")
-_TOOL_FOLDS = ("tool", "project")
+from fleetglass.core.ledger.view import View
+from fleetglass.core.records.clock import SECOND
+from fleetglass.core.signals.measures import Measures
+from fleetglass.core.signals.metric import Sample
+from fleetglass.features.coding.records.activity import (
+    TOOL_TOTALS,
+    USAGE_TOTALS,
+    ModelCall,
+    ToolCall,
+)
+from fleetglass.features.coding.records.usage import DOLLAR
 
-# For a counter or an amount, the counter of what corrections have taken back from it.
-WITHDRAWN: dict[Metric, Metric] = {}
+_WITHDRAWN = "What corrections took back from that."
+_SPEND = Measures(USAGE_TOTALS, folds=("project", "model", "job_id"), withdrawn=_WITHDRAWN)
+_TOOLS = Measures(TOOL_TOTALS, folds=("tool", "project"), withdrawn=_WITHDRAWN)
+_SPENT_ON = ("project", "model", "repository")
 
-
-def _measure(
-    name: str,
-    help: str,
-    each: str,
-    *labels: str,
-    folds: tuple[str, ...] = _SPEND,
-    spare: bool = True,
-) -> tuple[Metric, Metric]:
-    """A counter and its amount. The counter of corrections is named `…_withdrawn_…`."""
-    labels += ("repository",) if "project" in labels else ()
-    counted = counter(name, help, *labels, "copied", folds=folds, spare=spare)
-    stem, unit = name, ""
-    if name.endswith(("_usd", "_seconds")):
-        stem, _, unit = name.rpartition("_")
-    withdrawn = counter(
-        "_".join(filter(None, (stem, "withdrawn", unit))),
-        "What corrections took back from that.",
-        *counted.labels,
-        folds=folds,
-        spare=spare,
-    )
-    amounts = amount(name, each, *labels, folds=folds)
-    WITHDRAWN[counted] = WITHDRAWN[amounts] = withdrawn
-    return counted, amounts
-
-
-COST, COST_AMOUNT = _measure(
+COST, COST_AMOUNT = _SPEND.declare(
     "cost_usd",
-    "Estimated spend, with the remainder.",
-    "Each request's cost, and each remainder.",
-    *_SPEND,
+    "cost",
+    _SPENT_ON,
+    counter="Estimated spend, with the remainder.",
+    amount="Each request's cost, and each remainder.",
+    unit=DOLLAR,
     spare=False,
+    # A model without a price has cost something unknown, which is not nothing.
+    zero_counter=lambda counter: not counter.gained.unpriced,
 )
-REMAINDER, REMAINDER_AMOUNT = _measure(
+REMAINDER, REMAINDER_AMOUNT = _SPEND.declare(
     "cost_remainder_usd",
-    "The remainder alone.",
-    "The part of the cost that clients counted beyond their itemised requests.",
-    *_SPEND,
+    "remainder",
+    _SPENT_ON,
+    counter="The remainder alone.",
+    amount="The part of the cost that clients counted beyond their itemised requests.",
+    unit=DOLLAR,
+    zero_counter=None,
 )
-JOB_COST, JOB_COST_AMOUNT = _measure(
+JOB_COST, JOB_COST_AMOUNT = _SPEND.declare(
     "job_cost_usd",
-    "The part spent under a job.",
-    "The cost of each request under a job.",
-    "job_id",
-    folds=("job_id",),
+    "cost",
+    ("job_id",),
+    counter="The part spent under a job.",
+    amount="The cost of each request under a job.",
+    unit=DOLLAR,
+    required="job_id",
 )
-REQUESTS, REQUESTS_AMOUNT = _measure(
-    "model_requests", "Model requests.", "1 for each model request.", *_SPEND
+REQUESTS, REQUESTS_AMOUNT = _SPEND.declare(
+    "model_requests",
+    "requests",
+    _SPENT_ON,
+    counter="Model requests.",
+    amount="1 for each model request.",
 )
-TOKENS, TOKENS_AMOUNT = _measure(
+TOKENS, TOKENS_AMOUNT = _SPEND.declare(
     "tokens",
-    "Tokens by kind: input (uncached), output, cache_read or cache_write.",
-    "Each request's tokens, by kind.",
-    *_SPEND,
-    "kind",
+    ("input", "output", "cache_read", "cache_write"),
+    ("project", "model", "kind", "repository"),
+    counter="Tokens by kind: input (uncached), output, cache_read or cache_write.",
+    amount="Each request's tokens, by kind.",
 )
-CACHE_SAVED = counter(
-    "cache_saved_usd", "Savings from caching.", *COST.labels, folds=_SPEND, spare=True
-)
-CACHE_LOST = counter(
-    "cache_lost_usd",
-    "What to subtract from those, for writes to the cache and for corrections.",
-    *COST.labels,
-    folds=_SPEND,
-    spare=True,
-)
-CACHE_SAVED_AMOUNT = amount(
+CACHE_SAVED, CACHE_SAVED_AMOUNT = _SPEND.declare(
     "cache_saved_usd",
-    "What caching saved on each request, less what writing to the cache cost extra.",
-    *COST_AMOUNT.labels,
-    folds=_SPEND,
+    "saved",
+    _SPENT_ON,
+    counter="Savings from caching.",
+    amount="What caching saved on each request, less what writing to the cache cost extra.",
+    withdrawn="What to subtract from those, for writes to the cache and for corrections.",
+    withdrawn_name="cache_lost_usd",
+    unit=DOLLAR,
+    zero_counter=None,
 )
-WITHDRAWN[CACHE_SAVED] = WITHDRAWN[CACHE_SAVED_AMOUNT] = CACHE_LOST
-UNPRICED = gauge("unpriced_tokens", "Tokens that wait for their model to get a price.", "model")
-UNPRICED_AMOUNT = amount(
+UNPRICED, UNPRICED_AMOUNT = _SPEND.declare(
     "unpriced_tokens",
-    "Such tokens of each request; withdrawn once priced.",
-    "model",
-    folds=("model",),
+    "unpriced",
+    ("model",),
+    counter="Tokens that wait for their model to get a price.",
+    amount="Such tokens of each request; withdrawn once priced.",
+    net=True,
+    zero_counter=None,
 )
 
-TOOL_CALLS, TOOL_CALLS_AMOUNT = _measure(
+TOOL_CALLS, TOOL_CALLS_AMOUNT = _TOOLS.declare(
     "tool_calls",
-    "Tool calls by outcome: ok, error, interrupted, lost or unknown.",
-    "1 for each tool call.",
-    *_TOOL,
-    "outcome",
-    folds=_TOOL_FOLDS,
+    "calls",
+    ("project", "tool", "outcome", "repository"),
+    counter="Tool calls by outcome: ok, error, interrupted, lost or unknown.",
+    amount="1 for each tool call.",
 )
-TOOL_SECONDS, TOOL_SECONDS_AMOUNT = _measure(
+TOOL_SECONDS, TOOL_SECONDS_AMOUNT = _TOOLS.declare(
     "tool_seconds",
-    "Time in tools, less waits for permission.",
-    "That time for each tool call.",
-    *_TOOL,
-    folds=_TOOL_FOLDS,
+    "millis",
+    ("project", "tool", "repository"),
+    counter="Time in tools, less waits for permission.",
+    amount="That time for each tool call.",
+    unit=SECOND,
+    zero_amount=lambda _: True,
 )
+
+AMOUNTS = {ModelCall: _SPEND.amounts, ToolCall: _TOOLS.amounts}
+
+
+def samples(view: View) -> Iterator[Sample]:
+    yield from _SPEND.samples(view.ledger.sums)
+    yield from _TOOLS.samples(view.ledger.sums)

@@ -1,6 +1,9 @@
 """Coding agents as they work."""
 
-from fleetglass.core.signals.metric import amount, counter, gauge
+from fleetglass.core.records.clock import SECOND
+from fleetglass.core.signals.measures import Measures
+from fleetglass.core.signals.metric import amount, gauge
+from fleetglass.features.coding.records.events import DEPARTURE_TOTALS
 
 LIVE_AGENTS = gauge("live_agents", "Leads and subagents in each state.", "project", "state")
 LIVE_AGENT_SINCE = gauge(
@@ -47,21 +50,22 @@ AGENT_CRASHES = gauge(
     "agent_crashes", "Leads and subagents that vanished at work and never came back.", "project"
 )
 
-_ENDED = ("project", "role", "outcome")
-
-AGENTS_ENDED = counter(
+DEPARTURES = Measures(DEPARTURE_TOTALS, folds=("project",))
+AGENTS_ENDED, AGENTS_ENDED_AMOUNT = DEPARTURES.declare(
     "agents_ended",
-    "Agents by role (lead or subagent) and outcome (ended or crashed).",
-    *_ENDED,
-    folds=("project",),
-    spare=True,
+    "agents",
+    ("project", "role", "outcome"),
+    counter="Agents by role (lead or subagent) and outcome (ended or crashed).",
+    amount="1 for each agent that ended.",
 )
-AGENTS_ENDED_AMOUNT = amount(
-    "agents_ended", "1 for each agent that ended.", *_ENDED, folds=("project",)
-)
-AGENT_LENGTH_AMOUNT = amount(
-    "agent_length_seconds", "How long each of them lasted.", "project", "role", folds=("project",)
-)
+AGENT_LENGTH_AMOUNT = DEPARTURES.declare(
+    "agent_length_seconds",
+    "millis",
+    ("project", "role"),
+    amount="How long each of them lasted.",
+    unit=SECOND,
+    zero_amount=lambda _: True,
+).amount
 AGENT_MESSAGES_AMOUNT = amount(
     "agent_messages", "1 for each message between agents.", "project", folds=("project",)
 )

@@ -1,4 +1,4 @@
-"""Gauges and counters for the live floor."""
+"""Values for the metrics of coding agents as they work."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -8,9 +8,9 @@ from fleetglass.core.records.clock import SECOND
 from fleetglass.core.signals.metric import Sample
 from fleetglass.features.coding.ledger.usage import Spending
 from fleetglass.features.coding.metrics import live as metrics
-from fleetglass.features.coding.records.activity import DOLLAR
-from fleetglass.features.coding.records.events import CRASHED, DEPARTURE_TOTALS
+from fleetglass.features.coding.records.events import CRASHED, DEPARTURE_TOTALS, Departure, Message
 from fleetglass.features.coding.records.live import LEAD, Channel, Presence
+from fleetglass.features.coding.records.usage import DOLLAR
 from fleetglass.features.coding.rules import live
 from fleetglass.features.coding.rules.live import AgentState
 
@@ -21,19 +21,20 @@ SHORT_ID_CHARS = 8
 
 
 def samples(view: View) -> Iterator[Sample]:
-    floor = live.agents(view)
-    counts = Counter((agent.presence.project, agent.state) for agent in floor)
+    agents = live.agents(view)
+    counts = Counter((agent.presence.project, agent.state) for agent in agents)
     for project in dict.fromkeys(project for project, _ in counts):
         for state in AgentState:
             yield metrics.LIVE_AGENTS, (project, state), counts[project, state]
-    for agent in floor:
+    for agent in agents:
         yield from _rows(agent)
     # The cap leaves out the rows after these, and an edge must not name a missing node.
-    shown = [agent.presence for agent in floor[: view.settings.series_cap]]
+    shown = [agent.presence for agent in agents[: view.settings.series_cap]]
     yield from _edges(shown, view)
     for session, project in {agent.session: agent.project for agent in shown}.items():
         for spend in view.ledger.part(Spending).by(["session"], session=session).values():
             yield metrics.LIVE_SESSION_COST, (session, project), spend.cost / DOLLAR
+    yield from metrics.DEPARTURES.samples(view.ledger.sums)
     yield from _departures(view)
 
 
@@ -64,7 +65,6 @@ def _departures(view: View) -> Iterator[Sample]:
     sessions, millis, crashes = Counter[str](), Counter[str](), Counter[str]()
     for counter in view.ledger.sums.counters(DEPARTURE_TOTALS).values():
         (project, role, outcome), (agents, length) = counter.labels, counter.net
-        yield metrics.AGENTS_ENDED, counter.labels, counter.gained[0]
         crashes[project] += agents if outcome == CRASHED else 0
         if role == LEAD:
             sessions[project] += agents
@@ -74,3 +74,10 @@ def _departures(view: View) -> Iterator[Sample]:
         if sessions[project]:
             mean = millis[project] / sessions[project] / SECOND
             yield metrics.SESSION_MEAN_LENGTH, (project,), mean
+
+
+def _message_amounts(message: Message) -> Iterator[Sample]:
+    yield metrics.AGENT_MESSAGES_AMOUNT, (message.project,), 1
+
+
+AMOUNTS = {Departure: metrics.DEPARTURES.amounts, Message: _message_amounts}

@@ -1,6 +1,6 @@
 """What happens to coding agents along the way."""
 
-from typing import Self
+from typing import NamedTuple, Self
 
 from msgspec.structs import replace
 
@@ -9,10 +9,16 @@ from fleetglass.core.records.base import Record, Tally, Totals
 from fleetglass.core.records.clock import Millis
 from fleetglass.features.coding.records.live import LEAD
 
-DEPARTURE_TOTALS = Totals(
-    "departure_totals", ("project", "role", "outcome"), ("agents", "millis"), counted=3
-)
 ENDED, CRASHED = "ended", "crashed"
+
+
+class Departures(NamedTuple):
+    agents: int = 0
+    millis: Millis = 0
+
+
+_LABELS = ("project", "role", "outcome")
+DEPARTURE_TOTALS = Totals("departure_totals", labels=_LABELS, values=Departures, counted=(_LABELS,))
 
 
 class AgentEvent(Record):
@@ -53,12 +59,12 @@ class Departure(AgentEvent, tag="agent_departure"):
     reason: Name = ""
 
     @property
-    def labels(self) -> tuple[str, str, str]:
-        role = LEAD if self.is_lead else "subagent"
-        return self.project, role, CRASHED if self.crashed else ENDED
+    def outcome(self) -> str:
+        return CRASHED if self.crashed else ENDED
 
     def tally(self) -> Tally:
-        return self.labels, (1, self.length)
+        role = LEAD if self.is_lead else "subagent"
+        return (self.project, role, self.outcome), Departures(agents=1, millis=self.length)
 
     def merge(self, newer: Self) -> Self:
         """One that was given up for lost, say while the machine slept, may still end well."""

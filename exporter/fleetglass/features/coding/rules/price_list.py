@@ -10,9 +10,7 @@ from genai_prices.types import ModelInfo, TieredPrices
 
 from fleetglass.core.ledger.totals import QUARTER
 from fleetglass.core.records.clock import DAY, SECOND
-
-# Dollars per million, in the order of a Usage.
-Rates = tuple[float, float, float, float, float, float]
+from fleetglass.features.coding.records.usage import Rates
 
 # Claude Code charges no premium for long contexts on these.
 _FLAT = re.compile(r"claude-sonnet-4-5")
@@ -23,7 +21,10 @@ _VERSION_FIRST = re.compile(r"claude-([4-9](?:[-.]\d)?)-([a-z]+)(.*)")
 
 
 def day_rates(model: str, band: int, day: int) -> tuple[Rates, ...]:
-    """None for an unknown model; one for a day of UTC; or one for each quarter of an hour of it."""
+    """Dollars per million: for the whole day of UTC, or for each quarter of an hour of it.
+
+    Empty for an unknown model.
+    """
     info = _find(model)
     if info is None:
         return ()
@@ -37,13 +38,13 @@ def day_rates(model: str, band: int, day: int) -> tuple[Rates, ...]:
 
 
 def _find(model: str) -> ModelInfo | None:
-    for name, provider in _readings(model.lower()):
+    for name, provider in _spellings(model.lower()):
         with suppress(LookupError):
             return get_snapshot().find_provider_model(name, None, provider, None)[1]
     return None
 
 
-def _readings(model: str) -> Iterator[tuple[str, str | None]]:
+def _spellings(model: str) -> Iterator[tuple[str, str | None]]:
     """A name as it stands, then without what gateways put before it, as in `openai/gpt-5.4`."""
     yield from ((model, provider) for provider in _PROVIDERS)
     *prefixes, name = re.split(r"[/,]", model)
@@ -73,11 +74,11 @@ def _rates(info: ModelInfo, band: int, at: datetime) -> Rates | None:
         return None
     uncached = rate("input_mtok", 0)
     write = rate("cache_write_mtok", uncached)
-    return (
-        uncached,
-        rate("output_mtok", 0),
-        rate("cache_read_mtok", uncached),
-        write,
-        rate("cache_write_1h_mtok", write),
-        rate("web_searches_kcount", 0) * 1000,
+    return Rates(
+        input=uncached,
+        output=rate("output_mtok", 0),
+        cache_read=rate("cache_read_mtok", uncached),
+        write_5m=write,
+        write_1h=rate("cache_write_1h_mtok", write),
+        searches=rate("web_searches_kcount", 0) * 1000,
     )

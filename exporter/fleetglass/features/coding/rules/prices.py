@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from importlib.util import find_spec
+from operator import mul
 from typing import Any
 
 from fleetglass import __version__
@@ -12,9 +13,7 @@ from fleetglass.core.ledger.store import Store
 from fleetglass.core.records.clock import DAY, Millis
 from fleetglass.core.settings import Price
 from fleetglass.features.coding.records.activity import Basis, ModelCall
-from fleetglass.features.coding.records.usage import LooseUsage, Nanos, named
-
-Rates = tuple[float, float, float, float, float, float]
+from fleetglass.features.coding.records.usage import LooseUsage, Nanos, Rates, Usage, named
 
 # How much more each mode costs, which the price list does not say. The first match counts.
 _FAST = (
@@ -61,9 +60,7 @@ class Prices:
         self._days.clear()
 
     def is_list_price(self, model: str, at: Millis) -> bool:
-        return (
-            not self._own_price(model) and self.of(model, "", 0, at, (1, 0, 0, 0, 0, 0)) is not None
-        )
+        return not self._own_price(model) and self.of(model, "", 0, at, Usage(input=1)) is not None
 
     def of(
         self, model: str, mode: str, band: int, at: Millis, usage: LooseUsage
@@ -74,10 +71,12 @@ class Prices:
             day = self._days[key] = self._day(*key)
         if not day:
             return None
-        uncached, output, read, short, long, search = day[at % DAY * len(day) // DAY]
-        cached = usage[2] * read + usage[3] * short + usage[4] * long
-        cost = usage[0] * uncached + usage[1] * output + cached + usage[5] * search
-        return round(cost), round((usage[2] + usage[3] + usage[4]) * uncached - cached)
+        rates, usage = day[at % DAY * len(day) // DAY], named(usage)
+        read, short, long = usage.cache_read, usage.write_5m, usage.write_1h
+        cached = read * rates.cache_read + short * rates.write_5m + long * rates.write_1h
+        plain = usage.input * rates.input + usage.output * rates.output
+        cost = plain + cached + usage.searches * rates.searches
+        return round(cost), round((read + short + long) * rates.input - cached)
 
     def priced(self, call: ModelCall) -> ModelCall:
         """In place. A price that the source states is used for a sum, or for want of any other."""
@@ -97,8 +96,10 @@ class Prices:
             factor *= next((times for name, times in _FAST if re.search(name, model.lower())), 1)
         price = self._own_price(model)
         listed = self._listed(plain_name(model), band, day)
-        found = (_own_rates(price, listed[0][5] if listed else 0),) if price else listed
-        return tuple((*(rate * factor for rate in r[:5]), r[5] * 1000) for r in found)  # type: ignore[misc]
+        found = (_own_rates(price, listed[0].searches if listed else 0),) if price else listed
+        # No mode changes the price of a search.
+        factors = Rates(*[factor] * len(Rates._fields))._replace(searches=1000)
+        return tuple(Rates._make(map(mul, rates, factors)) for rates in found)
 
     def _listed(self, model: str, band: int, day: int) -> tuple[Rates, ...]:
         name = f"{model} {band} {day}"
@@ -118,4 +119,4 @@ def _own_rates(price: Price, search: float) -> Rates:
     read = price.input if price.cache_read is None else price.cache_read
     short = price.input if price.cache_write is None else price.cache_write
     long = short if price.cache_write_1h is None else price.cache_write_1h
-    return price.input, price.output, read, short, long, search
+    return Rates(price.input, price.output, read, write_5m=short, write_1h=long, searches=search)

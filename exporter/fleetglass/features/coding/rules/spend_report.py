@@ -10,8 +10,9 @@ from fleetglass.core.ledger.ledger import Ledger
 from fleetglass.core.ledger.outbox import FOREVER
 from fleetglass.core.ledger.totals import QUARTER
 from fleetglass.core.records.clock import SECOND, Millis
-from fleetglass.features.coding.ledger.usage import Spend, Spending
-from fleetglass.features.coding.records.activity import DOLLAR, ModelCall
+from fleetglass.features.coding.ledger.usage import Spending
+from fleetglass.features.coding.records.activity import ModelCall
+from fleetglass.features.coding.records.usage import DOLLAR, Spend
 
 _PERIODS: dict[str, Callable[[date], str]] = {
     "day": date.isoformat,
@@ -84,14 +85,13 @@ def dated_ahead(ledger: Ledger) -> str:
 
 
 def figures(spend: Spend) -> Row:
-    written = spend.write_5m + spend.write_1h
-    sent = spend.input + spend.cache_read + written
+    sent = spend.usage.context
     return {
         "requests": spend.requests,
         "input_tokens": spend.input,
         "output_tokens": spend.output,
         "cache_read_tokens": spend.cache_read,
-        "cache_write_tokens": written,
+        "cache_write_tokens": spend.cache_write,
         "cache_hit_rate": round(spend.cache_read / sent, 4) if sent else None,
         "cache_saved_usd": spend.saved / DOLLAR,
         "itemised_usd": (spend.cost - spend.remainder) / DOLLAR,

@@ -6,34 +6,20 @@ import msgspec
 
 from fleetglass.core.records.base import span_id
 from fleetglass.core.records.clock import SECOND, Millis
-from fleetglass.core.signals.metric import Sample
 from fleetglass.core.signals.shapes import Attributes, Entry, Severity, Span, SpanKind, Translation
 from fleetglass.features.coding import clients
-from fleetglass.features.coding.metrics import cost as metrics
 from fleetglass.features.coding.records.activity import (
-    DOLLAR,
     Activity,
     AnyActivity,
     Basis,
-    Ending,
     ModelCall,
     ToolCall,
     Turn,
-    Usage,
-    context_of,
 )
+from fleetglass.features.coding.records.settling import Ending
+from fleetglass.features.coding.records.usage import DOLLAR, named
 
 _FAILURES = (Ending.ERROR, Ending.LOST)
-
-
-def token_kinds(usage: Usage) -> tuple[tuple[str, int], ...]:
-    written = usage[3] + usage[4]
-    return (
-        ("input", usage[0]),
-        ("output", usage[1]),
-        ("cache_read", usage[2]),
-        ("cache_write", written),
-    )
 
 
 def turn_spans(turn: Turn) -> Iterator[Span]:
@@ -81,32 +67,9 @@ def call_entry(call: ModelCall, moment: Millis) -> Entry:
     elif call.basis is Basis.REMAINDER:
         body = f"{call.model}: {cost} beyond the itemised requests"
     else:
-        body = f"{call.model}: {context_of(call.usage):,} tokens in, {call.usage[1]:,} out, {cost}"
+        usage = named(call.usage)
+        body = f"{call.model}: {usage.context:,} tokens in, {usage.output:,} out, {cost}"
     return _entry(call, moment, body, _model(call), _usage(call), bool(call.error))
-
-
-def call_amounts(call: ModelCall) -> Iterator[Sample]:
-    labels, cost = (call.project, call.model, call.repository), (call.cost or 0) / DOLLAR
-    if cost:
-        yield metrics.COST_AMOUNT, labels, cost
-        if call.job:
-            yield metrics.JOB_COST_AMOUNT, (call.job,), cost
-    if call.cost is None and (tokens := sum(call.usage[:5])):
-        yield metrics.UNPRICED_AMOUNT, (call.model,), tokens
-    if call.basis is Basis.REMAINDER:
-        if cost:
-            yield metrics.REMAINDER_AMOUNT, labels, cost
-    elif cost or any(call.usage):
-        yield metrics.REQUESTS_AMOUNT, labels, 1
-        for kind, count in token_kinds(call.usage):
-            if count:
-                yield (
-                    metrics.TOKENS_AMOUNT,
-                    (call.project, call.model, kind, call.repository),
-                    count,
-                )
-        if call.saved:
-            yield metrics.CACHE_SAVED_AMOUNT, labels, call.saved / DOLLAR
 
 
 def tool_spans(call: ToolCall) -> Iterator[Span]:
@@ -130,13 +93,6 @@ def tool_entry(call: ToolCall, moment: Millis) -> Entry:
         ("fleetglass.waited_seconds", call.waited / SECOND or None),
     )
     return _entry(call, moment, body, _tool(call), own, call.ending in _FAILURES)
-
-
-def tool_amounts(call: ToolCall) -> Iterator[Sample]:
-    if call.ready and not call.withdrawn:
-        tool, repository = (call.project, call.tool), call.repository
-        yield metrics.TOOL_CALLS_AMOUNT, (*tool, call.ending, repository), 1
-        yield metrics.TOOL_SECONDS_AMOUNT, (*tool, repository), call.duration / SECOND
 
 
 def _shared(
@@ -177,17 +133,17 @@ def _model(call: ModelCall) -> Attributes:
 
 
 def _usage(call: ModelCall) -> Attributes:
-    usage, cost = call.usage, None if call.cost is None else call.cost / DOLLAR
+    usage, cost = named(call.usage), None if call.cost is None else call.cost / DOLLAR
     return (
         ("gen_ai.response.id", call.response_id),
         ("gen_ai.response.finish_reasons", (call.stop_reason,) if call.stop_reason else None),
         # By the conventions, input includes what was cached.
-        ("gen_ai.usage.input_tokens", context_of(usage)),
-        ("gen_ai.usage.output_tokens", usage[1]),
-        ("gen_ai.usage.cache_read.input_tokens", usage[2]),
-        ("gen_ai.usage.cache_write.input_tokens", usage[3] + usage[4]),
+        ("gen_ai.usage.input_tokens", usage.context),
+        ("gen_ai.usage.output_tokens", usage.output),
+        ("gen_ai.usage.cache_read.input_tokens", usage.cache_read),
+        ("gen_ai.usage.cache_write.input_tokens", usage.cache_write),
         # The name before the conventions changed it, which backends still read.
-        ("gen_ai.usage.cache_creation.input_tokens", usage[3] + usage[4]),
+        ("gen_ai.usage.cache_creation.input_tokens", usage.cache_write),
         ("gen_ai.usage.reasoning.output_tokens", call.reasoning or None),
         ("fleetglass.cost_usd", cost),
         # No convention has this, but Langfuse reads it.
@@ -249,6 +205,6 @@ def _message(role: str, text: str) -> str:
 
 TRANSLATIONS: dict[type, Translation] = {
     Turn: Translation(turn_entry, turn_spans),
-    ModelCall: Translation(call_entry, call_spans, call_amounts),
-    ToolCall: Translation(tool_entry, tool_spans, tool_amounts),
+    ModelCall: Translation(call_entry, call_spans),
+    ToolCall: Translation(tool_entry, tool_spans),
 }

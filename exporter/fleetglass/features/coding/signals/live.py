@@ -1,11 +1,7 @@
-"""A session's event log, messages between agents and agents' ends, as log entries and amounts."""
-
-from collections.abc import Iterator
+"""A session's event log, messages between agents and agents' ends, as log entries."""
 
 from fleetglass.core.records.clock import SECOND, Millis
-from fleetglass.core.signals.metric import Sample
 from fleetglass.core.signals.shapes import Attributes, Entry, Severity, Translation
-from fleetglass.features.coding.metrics import live as metrics
 from fleetglass.features.coding.records.events import AgentEvent, Departure, Message, Notice
 
 _SEVERITIES = {"needs_you": Severity.WARN, "turn_failed": Severity.ERROR}
@@ -27,21 +23,12 @@ def message_entry(message: Message, moment: Millis) -> Entry:
     return _entry(message, moment, "message", Severity.INFO, body, own)
 
 
-def message_amounts(message: Message) -> Iterator[Sample]:
-    yield metrics.AGENT_MESSAGES_AMOUNT, (message.project,), 1
-
-
 def departure_entry(departure: Departure, moment: Millis) -> Entry:
-    outcome, seconds = departure.labels[2], departure.length / SECOND
+    outcome, seconds = departure.outcome, departure.length / SECOND
     body = _body(f"{outcome} after {seconds:.0f}s", departure.reason, "")
     severity = Severity.ERROR if departure.crashed else Severity.INFO
     own = (("fleetglass.outcome", outcome), ("fleetglass.duration_seconds", seconds))
     return _entry(departure, moment, "departure", severity, body, own)
-
-
-def departure_amounts(departure: Departure) -> Iterator[Sample]:
-    yield metrics.AGENTS_ENDED_AMOUNT, departure.labels, 1
-    yield metrics.AGENT_LENGTH_AMOUNT, departure.labels[:2], departure.length / SECOND
 
 
 def _body(headline: str, detail: str, text: str) -> str:
@@ -65,6 +52,6 @@ def _entry(
 
 TRANSLATIONS: dict[type, Translation] = {
     Notice: Translation(notice_entry),
-    Message: Translation(message_entry, amounts=message_amounts),
-    Departure: Translation(departure_entry, amounts=departure_amounts),
+    Message: Translation(message_entry),
+    Departure: Translation(departure_entry),
 }

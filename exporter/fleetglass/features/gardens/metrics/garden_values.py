@@ -8,10 +8,11 @@ from fleetglass.core.ledger.view import View
 from fleetglass.core.records.alerts import Severity
 from fleetglass.core.records.clock import SECOND
 from fleetglass.core.signals.metric import Sample
-from fleetglass.features.coding.records.activity import DOLLAR
+from fleetglass.features.coding.records.usage import DOLLAR
 from fleetglass.features.gardens.alerts.garden import check_garden
 from fleetglass.features.gardens.metrics import garden as metrics
 from fleetglass.features.gardens.records.garden import Coordinator
+from fleetglass.features.gardens.records.invocations import Invocation
 from fleetglass.features.gardens.rules import cost, gardens
 from fleetglass.features.gardens.rules.goals import Blocked, Bucket, dispatch_order
 from fleetglass.features.gardens.rules.state import GardenState, hop_state
@@ -88,3 +89,10 @@ def _cost(state: GardenState) -> Iterator[Sample]:
     yield metrics.GARDEN_TODAY_STATED, (), today.total("stated") / DOLLAR
     for run in today.top:
         yield metrics.GARDEN_TOP_RUNS, (run.id, run.driver, run.model), run.input
+
+
+def _invocation_amounts(call: Invocation) -> Iterator[Sample]:
+    yield metrics.INVOCATIONS_AMOUNT, (call.garden, call.mode, call.outcome), 1
+
+
+AMOUNTS = {Invocation: _invocation_amounts}

@@ -1,24 +1,25 @@
-"""Counters and gauges for runs, agents and logs."""
+"""Values for the metrics of runs, agents and logs."""
 
 from collections.abc import Iterator
 
+from fleetglass.core.ledger.totals import Counter
 from fleetglass.core.ledger.view import View
 from fleetglass.core.records.clock import SECOND
 from fleetglass.core.signals.metric import Sample
 from fleetglass.features.jobs.metrics import runs as metrics
-from fleetglass.features.jobs.records.runs import RUN_TOTALS
+from fleetglass.features.jobs.records.runs import Outcome, Run, RunCounts
 from fleetglass.features.jobs.rules.log_files import logs
 from fleetglass.features.jobs.rules.standings import Standing, standings
 
 
 def samples(view: View) -> Iterator[Sample]:
     agents = standings(view)
-    for counter in view.ledger.sums.counters(RUN_TOTALS).values():
-        if counter.gained[0] > counter.lost[0] and counter.labels[0] in agents:
-            yield metrics.RUNS, counter.labels, counter.gained[0]
-            yield metrics.RUN_DURATION, counter.labels[:1], counter.gained[2] / SECOND
-            if counter.lost[0]:
-                yield metrics.RUNS_WITHDRAWN, counter.labels, counter.lost[0]
+
+    def is_shown(counter: Counter[RunCounts]) -> bool:
+        agent, *_ = counter.labels
+        return counter.gained.runs > counter.lost.runs and agent in agents
+
+    yield from metrics.MEASURES.samples(view.ledger.sums, is_shown)
     for name, standing in agents.items():
         yield from _agent(name, standing)
     newest, large = logs(view)
@@ -50,3 +51,13 @@ def _agent(name: str, standing: Standing) -> Iterator[Sample]:
         yield metrics.AGENT_TODAY_DURATION, (name, str(percentile)), duration / SECOND
     if health.success_rate_today is not None:
         yield metrics.AGENT_TODAY_SUCCESS, labels, health.success_rate_today
+
+
+def _run_amounts(run: Run) -> Iterator[Sample]:
+    yield from metrics.MEASURES.amounts(run)
+    if run.agent and run.outcome is Outcome.FAILED:
+        for cause in run.causes or ["unclassified"]:
+            yield metrics.FAILURE_CAUSES_AMOUNT, (run.agent, cause), 1
+
+
+AMOUNTS = {Run: _run_amounts}

@@ -1,26 +1,31 @@
 """Runs, agents and their logs."""
 
-from fleetglass.core.signals.metric import amount, counter, gauge
+from fleetglass.core.records.clock import SECOND
+from fleetglass.core.signals.measures import Measures
+from fleetglass.core.signals.metric import MeanOver, amount, gauge
+from fleetglass.features.jobs.records.runs import RUN_TOTALS, Outcome
 
 # Runs
 
-_RUN = ("agent", "job_id", "outcome")
-_RUN_FOLDS = ("job_id", "agent")
-
-RUNS = counter("runs", "Finished runs.", *_RUN, folds=_RUN_FOLDS)
-RUNS_WITHDRAWN = counter(
-    "runs_withdrawn", "Counted runs that later moved to another agent.", *_RUN, folds=_RUN_FOLDS
+MEASURES = Measures(RUN_TOTALS, folds=("job_id", "agent"))
+RUNS, RUNS_AMOUNT = MEASURES.declare(
+    "runs",
+    "runs",
+    ("agent", "job_id", "outcome"),
+    counter="Finished runs.",
+    amount="1 for each run, at its start.",
+    withdrawn="Counted runs that later moved to another agent.",
+    spare=False,
 )
-RUNS_AMOUNT = amount("runs", "1 for each run, at its start.", *_RUN, folds=_RUN_FOLDS)
-RUN_DURATION = counter(
-    "run_duration_seconds", "Time in finished runs.", "agent", folds=("agent",), spare=True
-)
-RUN_DURATION_AMOUNT = amount(
+RUN_DURATION, RUN_DURATION_AMOUNT = MEASURES.declare(
     "run_duration_seconds",
-    "The duration of each run, at its start.",
-    "agent",
-    folds=("agent",),
-    additive=False,
+    "millis",
+    ("agent",),
+    counter="Time in finished runs.",
+    amount="The duration of each run, at its start.",
+    unit=SECOND,
+    zero_amount=lambda run: run.duration is not None,
+    mean_over=MeanOver(RUNS, (f'outcome!="{Outcome.SKIPPED}"',)),
 )
 FAILURE_CAUSES_AMOUNT = amount(
     "failure_causes",

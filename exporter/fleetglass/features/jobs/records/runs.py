@@ -16,7 +16,16 @@ LOG_LAG = 90 * SECOND
 # A longer line is cut into pieces. At four bytes a character, each fits Loki's 256 KiB a line.
 MAX_LINE_CHARS = 60_000
 
-RUN_TOTALS = Totals("run_totals", ("agent", "job", "outcome"), ("runs", "timed", "millis"), 3)
+
+class RunCounts(NamedTuple):
+    runs: int = 0
+    # Those whose duration is above zero.
+    timed: int = 0
+    millis: Millis = 0
+
+
+_LABELS = ("agent", "job", "outcome")
+RUN_TOTALS = Totals("run_totals", labels=_LABELS, values=RunCounts, counted=(_LABELS,))
 
 
 class Outcome(StrEnum):
@@ -71,6 +80,7 @@ class Run(Record, tag="run"):
         if not self.agent:
             return None
         millis = self.duration or 0
+        # A RunCounts, but a plain tuple is quicker to make, and runs come by the million.
         return (self.agent, self.job, self.outcome), (1, int(millis > 0), millis)
 
 

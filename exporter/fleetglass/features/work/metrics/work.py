@@ -1,6 +1,10 @@
-"""Work items, schedules and handoffs."""
+"""Work items and handoffs."""
 
-from fleetglass.core.signals.metric import amount, counter, gauge
+from fleetglass.core.records.clock import SECOND
+from fleetglass.core.signals.measures import Measures
+from fleetglass.core.signals.metric import MeanOver, gauge
+from fleetglass.features.jobs.metrics import schedule
+from fleetglass.features.work.records.items import WORK_TOTALS
 
 # Work items of every board: queue, backlog, handoff and goal
 
@@ -37,82 +41,40 @@ WORK_ITEM_SINCE = gauge(
 WORK_ITEM_TURN = gauge(
     "work_item_turn", "The place in execution order, from 1, of each of those that waits.", *_ITEM
 )
-WORK_FINISHED = counter(
-    "work_finished", "Items that have ended.", *_BOARD, "outcome", folds=("place",), spare=True
+
+MEASURES = Measures(WORK_TOTALS, folds=("place",))
+WORK_FINISHED, WORK_FINISHED_AMOUNT = MEASURES.declare(
+    "work_finished",
+    "items",
+    (*_BOARD, "outcome"),
+    counter="Items that have ended.",
+    amount="1 for each item, at its end.",
 )
-WORK_FINISHED_AMOUNT = amount(
-    "work_finished", "1 for each item, at its end.", *_BOARD, "outcome", folds=("place",)
-)
-WORK_WAITS = counter(
-    "work_waits", "Ended items whose wait is known.", *_BOARD, folds=("place",), spare=True
-)
-WORK_WAIT = counter(
-    "work_wait_seconds", "Their time until they started.", *_BOARD, folds=("place",), spare=True
-)
-WORK_DURATIONS = counter(
-    "work_durations",
-    "Ended items whose creation time is known.",
-    *_BOARD,
-    folds=("place",),
-    spare=True,
-)
-WORK_DURATION = counter(
-    "work_duration_seconds",
-    "Their time from creation to end.",
-    *_BOARD,
-    folds=("place",),
-    spare=True,
-)
-WORK_WAIT_AMOUNT = amount(
+WORK_WAITS = MEASURES.declare(
+    "work_waits", "waits", _BOARD, counter="Ended items whose wait is known."
+).counter
+WORK_WAIT, WORK_WAIT_AMOUNT = MEASURES.declare(
     "work_wait_seconds",
-    "How long each item waited to start, at its end.",
-    *_BOARD,
-    folds=("place",),
-    additive=False,
+    "wait_ms",
+    _BOARD,
+    counter="Their time until they started.",
+    amount="How long each item waited to start, at its end.",
+    unit=SECOND,
+    zero_amount=lambda work: work.wait is not None,
+    mean_over=MeanOver(WORK_WAITS),
 )
-WORK_DURATION_AMOUNT = amount(
+WORK_DURATIONS = MEASURES.declare(
+    "work_durations", "durations", _BOARD, counter="Ended items whose creation time is known."
+).counter
+WORK_DURATION, WORK_DURATION_AMOUNT = MEASURES.declare(
     "work_duration_seconds",
-    "How long each item took from creation, at its end.",
-    *_BOARD,
-    folds=("place",),
-    additive=False,
-)
-
-# Schedule
-
-JOB_INFO = gauge(
-    "job_info",
-    "1 for each job, with its cron in plain English as `schedule`.",
-    "job_id",
-    "agent",
-    "cron",
-    "schedule",
-    "timezone",
-    "description",
-    private=("description",),
-)
-JOB_ENABLED = gauge("job_enabled", "1 for a job that is enabled, else 0.", "job_id", spare=True)
-JOB_STATE = gauge(
-    "job_state",
-    "1 for each job: ok, running, overdue, missed, missed_asleep, disabled or unscheduled.",
-    "job_id",
-    "state",
-)
-JOB_NEXT_RUN = gauge("job_next_run_timestamp_seconds", "When an enabled job is next due.", "job_id")
-JOB_LAST_RUN = gauge(
-    "job_last_run_timestamp_seconds", "When a job's latest run started.", "job_id", "outcome"
-)
-JOB_MISSED_SLOT = gauge(
-    "job_missed_slot_timestamp_seconds", "The latest slot of a job that missed it.", "job_id"
-)
-SUPERVISOR_STATUS = gauge(
-    "supervisor_status",
-    "1 for `supervisor_service`: running, loaded, stopped or unknown.",
-    "service",
-    "status",
-)
-UNACKNOWLEDGED_FAILURES = gauge(
-    "unacknowledged_failed_runs", "Failed runs within `failed_run_hours` that nobody acknowledged."
+    "duration_ms",
+    _BOARD,
+    counter="Their time from creation to end.",
+    amount="How long each item took from creation, at its end.",
+    unit=SECOND,
+    zero_amount=lambda work: work.duration is not None,
+    mean_over=MeanOver(WORK_DURATIONS),
 )
 
 # Agent to agent
@@ -154,3 +116,14 @@ DISCOVERY_WATERMARK = gauge(
     "discovery_watermark_timestamp_seconds", "How far a consumer has read, if at all.", "consumer"
 )
 PIZZA_BOT_UP = gauge("pizza_bot_up", "1 if the inbox at `pizza_url` is available, else 0.", "url")
+
+
+# Until the dashboards import these from `jobs.metrics.schedule`.
+JOB_INFO = schedule.JOB_INFO
+JOB_ENABLED = schedule.JOB_ENABLED
+JOB_STATE = schedule.JOB_STATE
+JOB_NEXT_RUN = schedule.JOB_NEXT_RUN
+JOB_LAST_RUN = schedule.JOB_LAST_RUN
+JOB_MISSED_SLOT = schedule.JOB_MISSED_SLOT
+SUPERVISOR_STATUS = schedule.SUPERVISOR_STATUS
+UNACKNOWLEDGED_FAILURES = schedule.UNACKNOWLEDGED_FAILURES

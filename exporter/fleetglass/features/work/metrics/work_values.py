@@ -1,6 +1,6 @@
-"""Counters and gauges for work items, the schedule and handoffs."""
+"""Values for the metrics of work items and handoffs."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby, takewhile
 
@@ -9,15 +9,13 @@ from fleetglass.core.ledger.view import View
 from fleetglass.core.privacy.redaction import redact_name
 from fleetglass.core.records.clock import SECOND
 from fleetglass.core.signals.metric import Sample
-from fleetglass.features.jobs.records.services import Inbox, Supervisor
-from fleetglass.features.jobs.rules import cron, failures, schedule
-from fleetglass.features.jobs.rules.schedule import JobState
+from fleetglass.features.jobs.records.services import Inbox
 from fleetglass.features.work.metrics import work as metrics
 from fleetglass.features.work.records.handoffs import Handoff, Worker
 from fleetglass.features.work.records.items import (
-    WORK_TOTALS,
     BacklogItem,
     Board,
+    FinishedWork,
     ReviewNote,
     WorkItem,
 )
@@ -26,12 +24,13 @@ from fleetglass.features.work.rules import handoffs, work
 # For each board. Nobody reads a longer table, and the counts stay exact.
 MAX_ROWS = 200
 
+AMOUNTS = {FinishedWork: metrics.MEASURES.amounts}
+
 
 def samples(view: View) -> Iterator[Sample]:
     yield from _boards(view)
-    yield from _finished(view)
+    yield from metrics.MEASURES.samples(view.ledger.sums)
     yield from recalled(view, _rows, WorkItem, ReviewNote, also=len(work.overview(view).stuck))
-    yield from _schedule(view)
     yield from _handoffs(view)
     yield from _discoveries(view)
 
@@ -46,19 +45,6 @@ def _boards(view: View) -> Iterator[Sample]:
     for board in (Board.QUEUE, Board.HANDOFF):
         if any(labels[0] == board for labels in overview.counts):
             yield metrics.WORK_STUCK, (board,), stuck[board]
-
-
-def _finished(view: View) -> Iterator[Sample]:
-    by_board = defaultdict[tuple[str, ...], list[tuple[int, ...]]](list)
-    for counter in view.ledger.sums.counters(WORK_TOTALS).values():
-        yield metrics.WORK_FINISHED, counter.labels, counter.gained[0]
-        by_board[counter.labels[:2]].append(counter.gained)
-    for where, outcomes in by_board.items():
-        _, waits, wait, durations, duration = map(sum, zip(*outcomes, strict=True))
-        yield metrics.WORK_WAITS, where, waits
-        yield metrics.WORK_WAIT, where, wait / SECOND
-        yield metrics.WORK_DURATIONS, where, durations
-        yield metrics.WORK_DURATION, where, duration / SECOND
 
 
 def _rows(view: View) -> list[Sample]:
@@ -83,23 +69,6 @@ def _rows(view: View) -> list[Sample]:
             if row.turn:
                 found.append((metrics.WORK_ITEM_TURN, key, row.turn))
     return found
-
-
-def _schedule(view: View) -> Iterator[Sample]:
-    for job, agent, state, since, next_run, last in view.derived(schedule.standings):
-        words = cron.in_english(job.cron) if job.valid else ""
-        yield metrics.JOB_INFO, (job.id, agent, job.cron, words, job.zone, job.description), 1
-        yield metrics.JOB_ENABLED, (job.id,), int(job.enabled)
-        yield metrics.JOB_STATE, (job.id, state), 1
-        if next_run:
-            yield metrics.JOB_NEXT_RUN, (job.id,), next_run / SECOND
-        if last:
-            yield metrics.JOB_LAST_RUN, (job.id, last.outcome), last.at / SECOND
-        if since and state in (JobState.MISSED, JobState.MISSED_ASLEEP):
-            yield metrics.JOB_MISSED_SLOT, (job.id,), since / SECOND
-    for supervisor in view.facts(Supervisor):
-        yield metrics.SUPERVISOR_STATUS, (supervisor.service, supervisor.status), 1
-    yield metrics.UNACKNOWLEDGED_FAILURES, (), len(view.derived(failures.unacknowledged))
 
 
 def _handoffs(view: View) -> Iterator[Sample]:

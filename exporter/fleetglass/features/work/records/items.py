@@ -1,6 +1,7 @@
 """Work items: queue items, backlog items, handoffs and goals."""
 
 from enum import StrEnum
+from typing import NamedTuple
 
 import msgspec
 
@@ -8,13 +9,19 @@ from fleetglass.core.privacy.content import Line, Name
 from fleetglass.core.records.base import Fact, Record, Tally, Totals
 from fleetglass.core.records.clock import Millis
 
-WORK_TOTALS = Totals(
-    "work_totals",
-    ("board", "place", "outcome"),
-    # A wait or a duration can be unknown, so each has a count of its own.
-    ("items", "waits", "wait_ms", "durations", "duration_ms"),
-    counted=3,
-)
+
+class WorkCounts(NamedTuple):
+    """A wait or a duration can be unknown, so each has a count of its own."""
+
+    items: int = 0
+    waits: int = 0
+    wait_ms: Millis = 0
+    durations: int = 0
+    duration_ms: Millis = 0
+
+
+_LABELS = ("board", "place", "outcome")
+WORK_TOTALS = Totals("work_totals", labels=_LABELS, values=WorkCounts, counted=(_LABELS,))
 
 
 class Board(StrEnum):
@@ -132,5 +139,11 @@ class FinishedWork(Record, tag="work"):
         return ended - created if created and ended and created <= ended else None
 
     def tally(self) -> Tally:
-        wait, duration = ((0, 0) if ms is None else (1, ms) for ms in (self.wait, self.duration))
-        return (self.board, self.place, self.outcome), (1, *wait, *duration)
+        wait, duration = self.wait, self.duration
+        return (self.board, self.place, self.outcome), WorkCounts(
+            items=1,
+            waits=int(wait is not None),
+            wait_ms=wait or 0,
+            durations=int(duration is not None),
+            duration_ms=duration or 0,
+        )

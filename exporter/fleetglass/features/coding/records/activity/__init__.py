@@ -8,7 +8,6 @@ from fleetglass.features.coding.records.activity.base import Activity
 from fleetglass.features.coding.records.activity.model_calls import (
     CONTEXT_BANDS,
     COPIED,
-    TOKEN_KINDS,
     UNIQUE_ID_CHARS,
     UNTRANSCRIBED,
     USAGE_TOTALS,
@@ -26,7 +25,6 @@ __all__ = [
     "COPIED",
     "DOLLAR",
     "NO_USAGE",
-    "TOKEN_KINDS",
     "TOOL_TOTALS",
     "UNIQUE_ID_CHARS",
     "UNTRANSCRIBED",

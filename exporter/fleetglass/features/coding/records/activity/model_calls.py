@@ -11,19 +11,17 @@ from fleetglass.core.records.base import Tally, Totals
 from fleetglass.core.records.clock import Millis
 from fleetglass.features.coding.records.activity.base import Activity
 from fleetglass.features.coding.records.settling import merged_deadline
-from fleetglass.features.coding.records.usage import NO_USAGE, LooseUsage, Nanos, named
+from fleetglass.features.coding.records.usage import LooseUsage, Nanos, Spend, named
 
 # Every context size above which some price list charges more.
 CONTEXT_BANDS = (32_000, 100_000, 128_000, 199_999, 200_000, 256_000, 272_000, 512_000, 524_288)
 
-TOKEN_KINDS = ("input", "output", "cache_read", "write_5m", "write_1h", "searches")
 _SPENT_ON = ("project", "model", "repository", "copied")
 USAGE_TOTALS = Totals(
     "usage_totals",
-    (*_SPENT_ON, "job", "client", "session", "segment", "mode", "band"),
-    ("requests", *TOKEN_KINDS, "cost", "remainder", "unpriced", "saved"),
-    counted=len(_SPENT_ON),
-    also_counted=("job", "copied"),
+    labels=(*_SPENT_ON, "job", "client", "session", "segment", "mode", "band"),
+    values=Spend,
+    counted=(_SPENT_ON, ("job", "copied")),
 )
 
 # An id this long is random or holds a time. A gateway's shorter ones may repeat at any moment.
@@ -132,7 +130,8 @@ class ModelCall(Activity, tag="call"):
             return None
         unpriced = named(usage).tokens if cost is None else 0
         if self.basis is Basis.REMAINDER:
-            return self.labels, (0, *NO_USAGE, cost or 0, cost or 0, unpriced, 0)
+            return self.labels, Spend(cost=cost or 0, remainder=cost or 0, unpriced=unpriced)
+        # A Spend, but a plain tuple is quicker to make, and this runs for every request.
         return self.labels, (1, *usage, cost or 0, 0, unpriced, self.saved)
 
     def merge(self, newer: Self) -> Self:

@@ -1,6 +1,6 @@
 """Tool calls, as transcripts and hooks report them."""
 
-from typing import Self
+from typing import NamedTuple, Self
 
 from msgspec.structs import replace
 
@@ -10,12 +10,14 @@ from fleetglass.core.records.clock import Millis
 from fleetglass.features.coding.records.activity.base import Activity
 from fleetglass.features.coding.records.settling import Ending, final_ending, merged_deadline
 
-TOOL_TOTALS = Totals(
-    "tool_totals",
-    ("project", "tool", "outcome", "repository", "copied"),
-    ("calls", "millis"),
-    counted=5,
-)
+
+class ToolUse(NamedTuple):
+    calls: int = 0
+    millis: Millis = 0
+
+
+_LABELS = ("project", "tool", "outcome", "repository", "copied")
+TOOL_TOTALS = Totals("tool_totals", labels=_LABELS, values=ToolUse, counted=(_LABELS,))
 
 
 class ToolCall(Activity, tag="tool"):
@@ -66,6 +68,7 @@ class ToolCall(Activity, tag="tool"):
         if self.settles or self.withdrawn:
             return None
         labels = self.project, self.tool, self.ending, self.repository, "true" * self.copied
+        # A ToolUse, but a plain tuple is quicker to make, and this runs for every call.
         return labels, (1, self.duration)
 
     def merge(self, newer: Self) -> Self:
