@@ -8,12 +8,12 @@ from benchmarks.bench import Bench
 from benchmarks.figure import Figure, Peer
 from benchmarks.tenfold import Stopwatch
 from benchmarks.traffic import Traffic
+from fleetglass.core.files.stamps import TIME_STEP_NS
 from fleetglass.core.ledger.ledger import Ledger
 from fleetglass.core.pipeline.reader import Reader
 from fleetglass.core.pipeline.refresh import Refresher
 from fleetglass.core.records.clock import MINUTE, wall_clock
 from fleetglass.core.settings import Settings
-from fleetglass.features.work.sources.item_files import COARSEST_NANOS
 from fleetglass.features.work.sources.queue import STATES
 
 SIZES = 5000, 50_000
@@ -70,7 +70,7 @@ def _measure(bench: Bench, size: int) -> dict[str, float]:
                 moved = path.rename(queue / ending / path.name)
                 refresh(f"refresh after one is {ending}", [path, moved])
         # Folders that have just changed are looked through, and only then trusted.
-        time.sleep(0 if bench.quick else COARSEST_NANOS / 1e9)
+        time.sleep(0 if bench.quick else TIME_STEP_NS / 1e9)
         refresh("rescan after a change", None)
         for _ in bench.rounds(5):
             refresh("rescan after none", None)

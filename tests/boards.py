@@ -4,6 +4,7 @@ import json
 from datetime import UTC, datetime
 
 from fleetglass.core.ledger.view import View
+from fleetglass.features.jobs.alerts import unattended
 from fleetglass.features.work.alerts import work
 from tests.fleets import NOW
 
@@ -51,4 +52,5 @@ def view(seen, now=None):
 
 def alerts(seen, now=None):
     """Kinds by id. Nothing is read first, so a later `now` is only time passing."""
-    return {alert.id: alert.kind for alert in work.check(view(seen, now))}
+    looked = view(seen, now)
+    return {alert.id: alert.kind for part in (unattended, work) for alert in part.check(looked)}

@@ -2,10 +2,10 @@ import os
 
 import pytest
 
+from fleetglass.core.alerts.kind import MAX_ALERTS
 from fleetglass.core.records.clock import DAY, HOUR, MINUTE, SECOND, wall_clock
 from fleetglass.features.jobs.rules.cron import slots
 from fleetglass.features.jobs.sources import uptime
-from fleetglass.features.work.alerts.work import MAX_ALERTS
 from tests.boards import alerts, schedule
 from tests.fleets import NOW, at, row
 from tests.programs import fleetglass

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from fleetglass.core.records.alerts import Alert, Severity
 from fleetglass.core.records.clock import Millis
 
+# Of each kind, so that one broken job or worker cannot crowd out the rest. Gauges give the totals.
+MAX_ALERTS = 50
+
 
 @dataclass(frozen=True)
 class AlertKind:

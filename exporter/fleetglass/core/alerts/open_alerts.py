@@ -21,48 +21,49 @@ CLEARED_STAYS_AT_MOST = 7 * DAY
 MAX_OPEN = 500
 
 
-class Entry(msgspec.Struct, frozen=True):
+class StoredAlert(msgspec.Struct, frozen=True):
     alert: Alert
     opened: Millis
     cleared: Millis = 0
 
 
-def entries(ledger: Ledger) -> Store[Entry]:
-    return ledger.store("alerts", Entry)
+def entries(ledger: Ledger) -> Store[StoredAlert]:
+    return ledger.store("alerts", StoredAlert)
 
 
 def update(view: View) -> None:
-    book, now = entries(view.ledger), view.now
+    stored, now = entries(view.ledger), view.now
     holding = {
         repr((alert.kind, str(alert.severity), alert.subject, alert.place, alert.id)): alert
         for alert in alerts.current(view)[:MAX_OPEN]
     }
-    updates: dict[str, Entry | None] = {}
+    updates: dict[str, StoredAlert | None] = {}
     events = []
     for name, alert in holding.items():
         alert = withhold(alert, view.settings.content)
-        was = book.get(name)
-        updates[name] = Entry(alert, was.opened if was and not was.cleared else now)
+        was = stored.get(name)
+        updates[name] = StoredAlert(alert, was.opened if was and not was.cleared else now)
         if not was or was.cleared:
             events.append(_event(name, alert, True, now))
-    for name, was in book.items():
+    for name, was in stored.items():
         if name in holding:
             continue
         if not was.cleared:
-            updates[name] = Entry(was.alert, was.opened, now)
+            updates[name] = StoredAlert(was.alert, was.opened, now)
             events.append(_event(name, was.alert, False, now))
-        elif _has_been_told(view, was.cleared):
+        elif _may_be_dropped(view, was.cleared):
             updates[name] = None
     with view.ledger.db.transaction():
-        book.put(updates)
+        stored.put(updates)
         if events:
             view.ledger.records.add(events)
 
 
-def _has_been_told(view: View, cleared: Millis) -> bool:
+def _may_be_dropped(view: View, cleared: Millis) -> bool:
+    """Whether a cleared alert has been shown as 0 for long enough, to every destination."""
     pushes = [d for d in view.ledger.deliveries.values() if d.active and d.signal is Signal.STATE]
-    told = min([view.now, *(push.succeeded for push in pushes)])
-    return told - cleared > CLEARED_STAYS or view.now - cleared > CLEARED_STAYS_AT_MOST
+    pushed = min([view.now, *(push.succeeded for push in pushes)])
+    return pushed - cleared > CLEARED_STAYS or view.now - cleared > CLEARED_STAYS_AT_MOST
 
 
 def _event(name: str, alert: Alert, opened: bool, now: Millis) -> Change:

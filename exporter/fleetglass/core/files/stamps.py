@@ -6,6 +6,8 @@ from fleetglass.core.records.clock import DAY, HOUR, MINUTE, SECOND, Millis
 
 # Longer than any run, and short enough that sums of durations cannot overflow.
 MAX_DURATION = 3650 * DAY
+# The coarsest clock of a file system. Within it, a second change can leave the same time.
+TIME_STEP_NS = 2 * 10**9
 
 # The year 2262, where OTLP's and Loki's nanoseconds end.
 _END_OF_TIME = 2**63 // 1_000_000

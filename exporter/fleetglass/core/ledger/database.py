@@ -32,8 +32,8 @@ class Database:
         self._lock = threading.RLock()
         # Whatever mirrors a table in memory drops its copy through one of these.
         self.on_rollback: list[Callable[[], None]] = []
-        self._claim = open(path.with_suffix(".lock"), "ab")  # noqa: SIM115 - held until close
-        self.writable = self._take_claim()
+        self._lock_file = open(path.with_suffix(".lock"), "ab")  # noqa: SIM115 - see `close`
+        self.writable = self._take_write_lock()
         # What showed the file to be damaged, once something has.
         self.damage = ""
         try:
@@ -56,9 +56,9 @@ class Database:
             self._set_aside()
             self._open()
 
-    def _take_claim(self) -> bool:
+    def _take_write_lock(self) -> bool:
         try:
-            fcntl.flock(self._claim, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            fcntl.flock(self._lock_file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             return False
         return True
@@ -136,7 +136,7 @@ class Database:
             raise Problem(f"{self.path} is damaged. Run the command again to have it rebuilt.")
 
     def close(self) -> None:
-        with self._lock, self._claim:
+        with self._lock, self._lock_file:
             if self.damage and self.writable:
                 self._set_aside()
             elif hasattr(self, "_db"):

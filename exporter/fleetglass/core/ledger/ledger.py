@@ -13,7 +13,7 @@ from fleetglass.core.ledger.database import Database
 from fleetglass.core.ledger.deliveries import Delivery, Takeover
 from fleetglass.core.ledger.outbox import Outbox
 from fleetglass.core.ledger.records import Index, Records
-from fleetglass.core.ledger.slots import Slots
+from fleetglass.core.ledger.slots import SampleSlots
 from fleetglass.core.ledger.store import Store
 from fleetglass.core.ledger.totals import Sums
 from fleetglass.core.records.clock import MINUTE, RETENTION, Millis
@@ -60,9 +60,9 @@ class Ledger:
         indexes = (module.INDEX for module in modules("ledger") if hasattr(module, "INDEX"))
         self._indexes: list[Index] = [self.part(index) for index in indexes]
         self.records = Records(self.db, self.outbox, self.sums, self._indexes)
-        self.slots = Slots(self.db, self.store("generation", int))
+        self.slots = SampleSlots(self.db, self.store("generation", int))
         self.read_status: Store[ReadStatus] = self.store("readings", ReadStatus)
-        self.readings = self.read_status
+        self.readings = self.read_status  # TEMPORARY
         self.deliveries: Store[Delivery] = self.store("deliveries", Delivery)
         self.takeovers: Store[Takeover] = self.store("takeovers", Takeover)
         self.skipped: Store[int] = self.store("skipped", int)

@@ -24,7 +24,7 @@ def default(home: Path) -> str:
         return kept
     host = socket.gethostname().split(".")[0]
     if any(home.glob("ledger.db.damaged-*")):
-        # Only a ledger that went by the host name alone leaves no name beside it.
+        # A damaged ledger with no name file is of a release that used the plain host name.
         return host
     return f"{host}-{_hash(*_owner(home), *_hardware())[:HASH_DIGITS]}"
 

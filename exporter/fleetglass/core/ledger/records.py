@@ -1,7 +1,7 @@
 """Records by identity: each is booked once, and revised only by a further entry.
 
-Where a source gives different things one key, the first keeps it, and each other gets a key made
-of it and its own origin.
+If a source gives the same key to different things, the first keeps it. Each of the others gets a
+new key, hashed from that key and its own `origin`.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -33,7 +33,7 @@ _RECORD = msgspec.msgpack.Decoder(AnyRecord)
 _AMONG = "key IN (SELECT value FROM json_each(?))"
 # A join, because `IN` would first build an index of its own.
 _IDENTITIES = "json_each(?) CROSS JOIN identities ON identities.key = value"
-# So much of its origin is kept with a key for good, to tell a new record from a pruned one.
+# This many bits of a record's origin outlive pruning, to tell a new record from a pruned one.
 _ORIGIN_BITS = 16
 _ORIGIN_MASK = (1 << _ORIGIN_BITS) - 1
 
@@ -99,7 +99,7 @@ class Records:
         return booked + self.add(others, pruned_before) if others else booked
 
     def note_origins(self, records: Iterable[AnyRecord]) -> None:
-        """For pruned records that were booked without one."""
+        """Store the origins of pruned records that an earlier release booked without any."""
         self._db.change_each(
             "UPDATE identities SET origin = ? WHERE key = ?",
             [(record.origin & _ORIGIN_MASK, record.key) for record in records],
@@ -157,7 +157,7 @@ class Records:
         self._db.change(f"UPDATE unsettled SET due = ? WHERE {_AMONG}", due, as_json(keys))
 
     def unsettled(self, by: Millis = FOREVER) -> int:
-        """How many records are waiting for more, and will have stopped by some time."""
+        """How many records are still waiting for more data, with a deadline no later than `by`."""
         return int(self._db.rows("SELECT count(*) FROM unsettled WHERE due <= ?", by)[0][0])
 
     def _latest(self, keys: str) -> dict[int, Change | None]:

@@ -9,18 +9,18 @@ from fleetglass.core.ledger.store import Store
 from fleetglass.core.records.clock import SECOND, Millis
 
 _AMONG = "SELECT at FROM slots WHERE series = ? AND at IN (SELECT value FROM json_each(?))"
-# The golden section of a second, which keeps any number of generations far apart.
+# Each generation starts this many ms from the last. The golden ratio spreads them most evenly.
 _GENERATION_GAP = 382
 
 
-class Slots:
+class SampleSlots:
     def __init__(self, db: Database, generation: Store[int]) -> None:
         self._db = db
         self._generation = generation
 
     @property
     def generation(self) -> int:
-        """How many ledgers sent samples before this one, at milliseconds that it does not know."""
+        """How many times the ledger was rebuilt or restored, forgetting the timestamps it used."""
         return self._generation.get("", 0)
 
     def follow(self, generation: int) -> None:

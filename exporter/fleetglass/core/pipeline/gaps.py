@@ -1,4 +1,4 @@
-"""Why an answer from the ledger is not whole, in words."""
+"""Why an answer from the ledger is incomplete, in words."""
 
 from collections.abc import Collection
 
@@ -17,7 +17,7 @@ def failed(ledger: Ledger, sources: Collection[str]) -> list[str]:
 
 
 def flaws_in_words(ledger: Ledger, sources: Collection[str]) -> str:
-    """A flaw is spelt out only when it is found, but it bears on every later answer."""
+    """A flaw is logged only once, when it is found, but it affects every later answer."""
     if files := {flaw.file for source in sources for flaw in ledger.flaws(source)}:
         return f"Files not read in full: {len(files):,}. `fleetglass doctor` says which, and why."
     return ""

@@ -68,7 +68,7 @@ class Intake:
         if after >= now:
             # A clock that is set back must not turn what is live into history.
             after = max([now, *(delivery.since for delivery in ledger.deliveries.values())])
-        # Between `after` and now. `min` and `max` would take three times as long.
+        # Clamp each end between `after` and now. `min` and `max` would take three times as long.
         latest, oldest = max(now, after), now - RETENTION
         ends = [record.end or now for record in records]
         moments = [after if end < after else end if end < latest else latest for end in ends]

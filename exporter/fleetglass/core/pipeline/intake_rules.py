@@ -18,8 +18,8 @@ class Arrival:
     source: str
     batch: Batch[Any]
     now: Millis
-    # The source did not hold it until then. So whatever its dates, it is not history to a
-    # destination that was there by that time.
+    # The batch appeared in the source after this time. To a destination that was added before
+    # then, its records are therefore new and not history, however old their dates.
     after: Millis
     # When the source's present folders were last read to their end, if ever.
     last_read: Millis = 0

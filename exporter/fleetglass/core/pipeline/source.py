@@ -45,7 +45,8 @@ class Batch(Generic[P]):
     output_of: Callable[[Any], str] | None = None
     # How much of this reading is done, from 0 to 1.
     progress: float = 1.0
-    # False where what is read next depends on this having been committed.
+    # Whether it may wait to be combined with later batches. False where what is read next
+    # depends on this having been committed.
     wait: bool = True
 
 

@@ -28,6 +28,10 @@ from fleetglass.features.jobs.rules.prompt_echoes import text_without_echoes
 class JobRules(IntakeRules):
     _agents_seen = -1
 
+    @property
+    def _runs(self) -> Runs:
+        return self.ledger.part(Runs)
+
     def start(self, now: Millis) -> None:
         if "scrub" in self.ledger.upgrades:
             from fleetglass.features.jobs.upgrade import scrub
@@ -36,9 +40,9 @@ class JobRules(IntakeRules):
             self.ledger.upgrades.put({"scrub": None})
 
     def before_reading(self, caught_up: Collection[str]) -> None:
-        if "agents" in caught_up and self._agents_seen != len(self.ledger.part(Runs).declared):
+        if "agents" in caught_up and self._agents_seen != len(self._runs.declared):
             self._reassign()
-            self._agents_seen = len(self.ledger.part(Runs).declared)
+            self._agents_seen = len(self._runs.declared)
 
     def review(self, arrival: Arrival) -> None:
         batch = arrival.batch
@@ -54,9 +58,7 @@ class JobRules(IntakeRules):
 
     def note(self, arrival: Arrival) -> None:
         facts = arrival.batch.facts.values()
-        self.ledger.part(Runs).declared.put(
-            {fact.name: True for fact in facts if isinstance(fact, Agent)}
-        )
+        self._runs.declared.put({fact.name: True for fact in facts if isinstance(fact, Agent)})
         for launch in arrival.batch.records:
             if isinstance(launch, Launch) and launch.trace_id and not launch.job:
                 self._find_job(launch)
@@ -64,7 +66,7 @@ class JobRules(IntakeRules):
     def prepare(self, records: Sequence[AnyRecord]) -> None:
         runs = [record for record in records if isinstance(record, Run)]
         owners = {job: self._owner(job) for job in dict.fromkeys(run.job for run in runs)}
-        self.ledger.part(Runs).owners.put(owners)
+        self._runs.owners.put(owners)
         for run in runs:
             run.agent = owners[run.job]
 
@@ -76,15 +78,15 @@ class JobRules(IntakeRules):
     def _reassign(self) -> None:
         """Move the runs whose job now has another agent, or none."""
         ledger, moves = self.ledger, defaultdict[tuple[str, str], list[str]](list)
-        for job, was in ledger.part(Runs).owners.items():
-            if (agent := roster.owner(job, ledger.part(Runs).declared, self.settings)) != was:
+        for job, was in self._runs.owners.items():
+            if (agent := roster.owner(job, self._runs.declared, self.settings)) != was:
                 moves[was, agent].append(job)
         for (was, agent), jobs in moves.items():
-            keys = ledger.part(Runs).keys(was, jobs)
+            keys = self._runs.keys(was, jobs)
             # One transaction, so that no run is left behind under an owner that is forgotten.
             with ledger.db.transaction():
                 ledger.records.revise(keys, partial(replace, agent=agent))
-                ledger.part(Runs).owners.put(dict.fromkeys(jobs, agent))
+                self._runs.owners.put(dict.fromkeys(jobs, agent))
 
     def _find_job(self, launch: Launch) -> None:
         """`record` names its run by its trace. The run began before any line of its client."""
@@ -116,7 +118,7 @@ class JobRules(IntakeRules):
                 unlinked[line.log].append(line)
         for log, own in unlinked.items():
             times = [line.at or now for line in own]
-            runs = self.ledger.part(Runs).logged_in(log, min(times), max(times) + LOG_LEAD)
+            runs = self._runs.logged_in(log, min(times), max(times) + LOG_LEAD)
             for line, at in zip(own, times, strict=True) if runs else ():
                 if run := linking.writer(at, runs):
                     line.job, line.trace_id, line.span_id = run.job, run.trace_id, run.span_id
@@ -126,9 +128,9 @@ class JobRules(IntakeRules):
         return [line for line in lines if line.agent]
 
     def _owner(self, job: str) -> str:
-        if job in self.ledger.part(Runs).owners:
-            return self.ledger.part(Runs).owners[job]
-        return roster.owner(job, self.ledger.part(Runs).declared, self.settings)
+        if job in self._runs.owners:
+            return self._runs.owners[job]
+        return roster.owner(job, self._runs.declared, self.settings)
 
 
 RULES = JobRules

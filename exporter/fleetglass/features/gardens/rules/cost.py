@@ -1,4 +1,4 @@
-"""What a garden's runs cost today, by its own account."""
+"""What a garden's runs cost today, as the garden reports it."""
 
 from collections.abc import Iterable
 from heapq import nsmallest

@@ -27,7 +27,7 @@ class Blocked(StrEnum):
     PLANT_BUSY = "plant_busy"
 
 
-class Standing(NamedTuple):
+class GoalStanding(NamedTuple):
     goal: Goal
     bucket: Bucket
     blocked: Blocked | None
@@ -48,7 +48,7 @@ def standings(
     runs: Sequence[GardenRun],
     conversations: Mapping[str, Conversation],
     now: Millis,
-) -> list[Standing]:
+) -> list[GoalStanding]:
     """By bucket, then the oldest first."""
     ids, plants = {goal.id for goal in goals}, {goal.agent for goal in goals}
     runs = [run for run in runs if run.goal in ids or run.plant in plants]
@@ -59,17 +59,19 @@ def standings(
         lane = run.plant, run.converses
         freed[lane] = max(freed.get(lane, 0), run.completed or 0)
 
-    def standing(goal: Goal) -> Standing:
+    def standing(goal: Goal) -> GoalStanding:
         run, lane = current.get(goal.id), (goal.agent, goal.kind == CONVERSE)
         if goal.state != "queued":
             bucket = Bucket.RUNNING if goal.state == "running" else Bucket.ACTIVE
-            return Standing(goal, bucket, None, run)
+            return GoalStanding(goal, bucket, None, run)
         talk = conversations.get(goal.conversation) if lane[1] and not goal.is_hop else None
         if blocked := _blocked(goal, bool(talk and talk.hopping), lane in busy, now):
-            return Standing(goal, Bucket.BLOCKED, blocked, run)
+            return GoalStanding(goal, Bucket.BLOCKED, blocked, run)
         hopped = talk.last_checkpoint if talk else None
         ended = (goal.created, goal.not_before, goal.released, freed.get(lane), hopped)
-        return Standing(goal, Bucket.ELIGIBLE, None, run, max(filter(None, ended), default=None))
+        return GoalStanding(
+            goal, Bucket.ELIGIBLE, None, run, max(filter(None, ended), default=None)
+        )
 
     return sorted(
         map(standing, goals),
@@ -81,7 +83,7 @@ def recency(run: GardenRun) -> tuple[bool, Millis, str]:
     return run.running, run.completed or run.started or 0, run.id
 
 
-def dispatch_order(all_goals: Iterable[Standing]) -> dict[str, list[Goal]]:
+def dispatch_order(all_goals: Iterable[GoalStanding]) -> dict[str, list[Goal]]:
     """The eligible goals of each lane, in the order in which the coordinator takes them."""
     eligible = [each.goal for each in all_goals if each.bucket is Bucket.ELIGIBLE]
     lanes: dict[str, list[Goal]] = {"normal": [], CONVERSE: []}
@@ -109,3 +111,6 @@ def _blocked(goal: Goal, hopping: bool, plant_busy: bool, now: Millis) -> Blocke
     if hopping:
         return Blocked.CONVERSATION_HOP
     return Blocked.PLANT_BUSY if plant_busy else None
+
+
+Standing = GoalStanding  # TEMPORARY

@@ -9,7 +9,7 @@ from fleetglass.core.records.clock import SECOND, Millis
 from fleetglass.features.gardens.sources.notes import Note
 
 if TYPE_CHECKING:
-    from fleetglass.features.gardens.sources.roots import Plot
+    from fleetglass.features.gardens.sources.roots import GardenSet
 
 
 class Gardens(Source[Note]):
@@ -20,23 +20,23 @@ class Gardens(Source[Note]):
     rescan = 2 * SECOND
 
     def watches(self) -> list[Watch]:
-        layouts = self._plot.layouts if self.settings.gardens else []
+        layouts = self._gardens.layouts if self.settings.gardens else []
         return [watch for layout in layouts for watch in layout.watches()]
 
     def read(self, changed: Changed, now: Millis) -> Iterator[Batch[Note]]:
         if self.settings.gardens:
-            yield from self._plot.read(changed, now)
+            yield from self._gardens.read(changed, now)
         elif self.memory.facts:
             yield Batch(positions=dict.fromkeys(self.memory.positions), facts=self.only({}))
 
     def describe(self) -> Iterator[str]:
-        for layout in self._plot.layouts if self.settings.gardens else []:
+        for layout in self._gardens.layouts if self.settings.gardens else []:
             if layout.root.is_dir():
                 yield f"garden {layout.name} in {layout.root}"
 
     @cached_property
-    def _plot(self) -> "Plot":
+    def _gardens(self) -> "GardenSet":
         # Imported only where there is a garden, to keep every other start quick.
-        from fleetglass.features.gardens.sources.roots import Plot
+        from fleetglass.features.gardens.sources.roots import GardenSet
 
-        return Plot(self.settings, self.memory)
+        return GardenSet(self.settings, self.memory)

@@ -1,4 +1,4 @@
-"""One garden's next batch, through which its readers also see what earlier ones stored."""
+"""The batch being built for one garden. Lookups see it first, and then what is committed."""
 
 from typing import TypeVar, cast
 

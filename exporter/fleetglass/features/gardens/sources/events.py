@@ -1,4 +1,4 @@
-"""The coordinator's log: recent activity, and the only account of when goals closed."""
+"""The coordinator's log: recent activity, and the only record of when goals closed."""
 
 from collections.abc import Iterator
 
@@ -92,7 +92,7 @@ class Events:
         return True
 
     def _restates(self, event: GardenEvent) -> bool:
-        """A hop's own events say again what those of its conversation say better."""
+        """Whether it is an event of a hop's goal that an event of the conversation also reports."""
         if event.goal_subtype != "post_reply_hop":
             return False
         goal = self._draft.note(GoalNote, event.goal)

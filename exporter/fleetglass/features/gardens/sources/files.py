@@ -11,7 +11,7 @@ from typing import Generic, NamedTuple, TypeVar
 import msgspec
 
 from fleetglass.core.files.documents import UNREADABLE, flaw, read_json
-from fleetglass.core.files.stamps import modified_at
+from fleetglass.core.files.stamps import TIME_STEP_NS, modified_at
 from fleetglass.core.pipeline.source import Changed
 from fleetglass.core.records.base import identity
 from fleetglass.core.records.clock import MINUTE, SECOND, Millis
@@ -26,8 +26,6 @@ T = TypeVar("T")
 GRACE = 5 * SECOND
 # How often even the settled files are checked, for edits that no file event reported.
 SWEEP = 10 * MINUTE
-# The coarsest clock of a file system. Within it, a second change can leave the same time.
-TIME_STEP_NS = 2 * 10**9
 # Many times the longest turn, or the longest closing lines of a driver.
 END_BYTES = 64 << 10
 # Of a file's name, on Linux.
@@ -36,7 +34,7 @@ MAX_NAME_BYTES = 255
 _NUMBER = re.compile(r"\d{0,18}")
 
 
-class Entry(NamedTuple, Generic[T]):
+class FolderEntry(NamedTuple, Generic[T]):
     id: str
     # None once it has been removed.
     content: T | None
@@ -70,7 +68,7 @@ class Folder(Generic[T]):
             ids = self._ids(path.relative_to(self.path).parts[0] for path in inside)
         return sorted(ids, key=_order)
 
-    def look(self, id: str, now: Millis) -> Entry[T] | None:
+    def look(self, id: str, now: Millis) -> FolderEntry[T] | None:
         """None if there is no news. An unreadable file is none, so its last good value stays."""
         path, about = f"{self.path}/{id}{self._ending}", f"{self._name}\0{id}"
         known = 0
@@ -93,9 +91,9 @@ class Folder(Generic[T]):
                 self.live[id] = 0
             else:
                 self.live.pop(id, None)
-            return Entry(id, None)
+            return FolderEntry(id, None)
         except UNREADABLE as error:
-            in_progress = _may_be_half_written(path, bool(known), now)
+            in_progress = may_be_half_written(path, now, read_before=bool(known))
             # Try again even if its stamp stays the same, as it does when permissions are mended.
             if in_progress or isinstance(error, OSError):
                 self.live[id] = 0
@@ -103,9 +101,9 @@ class Folder(Generic[T]):
                 self._draft.put_fact(Flaw, about, flaw(Path(path), error))
             return None
         self._draft.put_fact(Flaw, about, None)
-        return Entry(id, content, modified, stamp)
+        return FolderEntry(id, content, modified, stamp)
 
-    def settle(self, entry: Entry[T]) -> None:
+    def settle(self, entry: FolderEntry[T]) -> None:
         """It is not expected to change again."""
         self.live.pop(entry.id, None)
         self._draft.put_note(f"{self._name}\0{entry.id}", Settled(entry.stamp))
@@ -179,7 +177,7 @@ def last_lines(path: Path) -> list[bytes]:
     return []
 
 
-def _may_be_half_written(path: str, read_before: bool, now: Millis) -> bool:
+def may_be_half_written(path: Path | str, now: Millis, read_before: bool = False) -> bool:
     """Takes a new look, since a rewrite may have begun while the file was being read."""
     try:
         status = os.stat(path)

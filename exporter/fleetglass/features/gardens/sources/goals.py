@@ -9,7 +9,7 @@ from fleetglass.core.records.base import identity
 from fleetglass.core.records.clock import Millis
 from fleetglass.features.gardens.records.garden import Goal
 from fleetglass.features.gardens.sources.draft import Draft
-from fleetglass.features.gardens.sources.files import GRACE, Entry, Folder
+from fleetglass.features.gardens.sources.files import GRACE, Folder, FolderEntry
 from fleetglass.features.gardens.sources.formats import GoalFile, instant
 from fleetglass.features.gardens.sources.notes import GoalNote
 from fleetglass.features.work.records.items import Board, FinishedWork
@@ -26,7 +26,7 @@ class Goals:
         self._draft = draft
         self._folder = Folder(draft, "goals", ".json", GoalFile, draft.stored(Goal))
         self._open: dict[str, GoalFile] = {}
-        self._closing: dict[str, Entry[GoalFile]] = {}
+        self._closing: dict[str, FolderEntry[GoalFile]] = {}
         self._stale = set[str]()
 
     def scan(self, changed: Changed, now: Millis) -> Iterator[None]:
@@ -63,7 +63,7 @@ class Goals:
             self._draft.put_note(id, newer)
             self._stale.add(id)
 
-    def _take(self, entry: Entry[GoalFile]) -> None:
+    def _take(self, entry: FolderEntry[GoalFile]) -> None:
         id, goal = entry.id, entry.content
         self._stale.add(id)
         self._closing.pop(id, None)
@@ -107,7 +107,9 @@ class Goals:
             released=max(moments),
         )
 
-    def _finished(self, entry: Entry[GoalFile], goal: GoalFile, now: Millis) -> FinishedWork | None:
+    def _finished(
+        self, entry: FolderEntry[GoalFile], goal: GoalFile, now: Millis
+    ) -> FinishedWork | None:
         """None while its closing event may yet come."""
         draft, submitted = self._draft, instant(goal.submitted_at)
         note = draft.note(GoalNote, entry.id)

@@ -20,7 +20,7 @@ from fleetglass.features.gardens.sources.notes import Note
 from fleetglass.features.gardens.sources.runs import Runs
 
 
-class GardenReading:
+class GardenReader:
     def __init__(self, layout: Layout, settings: Settings, memory: Memory[Note]) -> None:
         self._draft = draft = Draft(layout, memory)
         self._goals = Goals(draft)

@@ -14,7 +14,7 @@ from fleetglass.features.gardens.sources.formats import DriverLine
 _LINE = msgspec.json.Decoder(DriverLine, strict=False)
 
 
-class Output:
+class RunOutput:
     """Follows the output of a run that is under way, reading each byte once."""
 
     def __init__(self, path: Path) -> None:
@@ -63,3 +63,6 @@ def errors_in(path: Path) -> list[str]:
             if said := said.get("message") if isinstance(said, dict) else said:
                 errors.append(f"error: {said}")
     return errors
+
+
+Output = RunOutput  # TEMPORARY

@@ -1,11 +1,10 @@
-"""Alerts on agents: their health, their logs, and coding agents that wait or were lost."""
+"""Alerts on agents: their health and their logs."""
 
 from collections.abc import Iterator
 
 from fleetglass.core.alerts.kind import AlertKind
 from fleetglass.core.ledger.view import View
 from fleetglass.core.records.alerts import Alert, Severity
-from fleetglass.features.coding.rules import live
 from fleetglass.features.jobs.rules.log_files import MIB, logs
 from fleetglass.features.jobs.rules.standings import standings
 
@@ -25,23 +24,6 @@ LARGE_LOG = AlertKind(
     "Rotate it, or find out what its job keeps printing.",
     "logs",
 )
-NEEDS_YOU = AlertKind(
-    "agent_needs_you",
-    Severity.WARNING,
-    "coding_agent",
-    "A coding agent is waiting for your answer.",
-    "Go to its terminal and answer the prompt.",
-    "live",
-)
-LOST = AlertKind(
-    "agent_lost",
-    Severity.WARNING,
-    "coding_agent",
-    "A coding agent stopped in the middle of its work.",
-    "See what it last did, and resume its session if the work is unfinished.",
-    "live",
-)
-_BY_STATE = {live.AgentState.NEEDS_YOU: NEEDS_YOU, live.AgentState.LOST: LOST}
 
 
 def check(view: View) -> Iterator[Alert]:
@@ -51,6 +33,3 @@ def check(view: View) -> Iterator[Alert]:
             yield LOW_HEALTH(name, detail=f"{name} scores {score}")
     for log in logs(view).large:
         yield LARGE_LOG(log.name, detail=f"{log.name} is {log.size // MIB:,} MiB")
-    for agent, state, since in live.agents(view):
-        if kind := _BY_STATE.get(state):
-            yield kind(agent.id, since, f"{agent.actor_type} in {agent.project}")

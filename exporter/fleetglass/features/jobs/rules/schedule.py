@@ -26,7 +26,7 @@ class JobState(StrEnum):
     UNSCHEDULED = "unscheduled"
 
 
-class Standing(NamedTuple):
+class JobStanding(NamedTuple):
     job: Job
     agent: str
     state: JobState
@@ -36,7 +36,7 @@ class Standing(NamedTuple):
     last_run: RunTiming | None
 
 
-def standings(view: View) -> list[Standing]:
+def standings(view: View) -> list[JobStanding]:
     """In the order of the schedule."""
     ledger, found = view.ledger, []
     for job in sorted(view.facts(Job), key=lambda job: job.order):
@@ -44,7 +44,7 @@ def standings(view: View) -> list[Standing]:
             booked = ledger.part(Runs).owners.get(job.id)
             last = ledger.part(Runs).latest(booked, job.id) if booked else None
             due = slots(job.cron, job.zone, view.now).next if job.enabled and job.valid else None
-            found.append(Standing(job, agent, *_state(job, last, view), due, last))
+            found.append(JobStanding(job, agent, *_state(job, last, view), due, last))
     return found
 
 
@@ -55,7 +55,7 @@ def _state(job: Job, last: RunTiming | None, view: View) -> tuple[JobState, Mill
         return JobState.DISABLED, None
     if not job.valid or slots(job.cron, job.zone, view.now).next is None:
         return JobState.UNSCHEDULED, None
-    # A run answers for every slot up to its end: a scheduler starts no second one beside it.
+    # No slot before the end of a run is missed: a scheduler does not start a job twice at once.
     settled = last.at + max(last.duration or 0, EARLY_START) if last else 0
     settled = max(settled, job.since, view.now - RETENTION)
     grace = round(view.settings.missed_after_minutes * MINUTE)
@@ -101,3 +101,6 @@ def _locked_since(view: View) -> dict[str, Millis]:
 def _log_written(view: View) -> dict[str, Millis]:
     latest_last = sorted(view.facts(LogFile), key=lambda log: log.modified)
     return {log.job: log.modified for log in latest_last}
+
+
+Standing = JobStanding  # TEMPORARY

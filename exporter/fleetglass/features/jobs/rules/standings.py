@@ -13,7 +13,7 @@ from fleetglass.features.jobs.records.runs import RUN_TOTALS, Outcome, Running, 
 from fleetglass.features.jobs.rules import health, roster
 
 
-class Health(NamedTuple):
+class AgentHealth(NamedTuple):
     """Each is absent until there are runs enough."""
 
     score: int | None = None
@@ -24,7 +24,7 @@ class Health(NamedTuple):
 
 
 @dataclass
-class Standing:
+class AgentStanding:
     spec: Agent
     job: str = ""
     outcomes: Counter[Outcome] = field(default_factory=Counter)
@@ -32,17 +32,17 @@ class Standing:
     timed: int = 0
     millis: Millis = 0
     running: list[Running] = field(default_factory=list)
-    health: Health = field(default_factory=Health)
+    health: AgentHealth = field(default_factory=AgentHealth)
 
 
-def standings(view: View) -> dict[str, Standing]:
+def standings(view: View) -> dict[str, AgentStanding]:
     """By name: every agent that is declared, has run or is running, and is not excluded."""
     return view.derived(_standings)
 
 
-def _standings(view: View) -> dict[str, Standing]:
+def _standings(view: View) -> dict[str, AgentStanding]:
     settings, declared = view.settings, view.ledger.part(Runs).declared
-    found: dict[str, Standing] = defaultdict(lambda: Standing(Agent("", "", "", False)))
+    found: dict[str, AgentStanding] = defaultdict(lambda: AgentStanding(Agent("", "", "", False)))
     for spec in view.facts(Agent):
         found[spec.name].spec = spec
     for counter in view.ledger.sums.counters(RUN_TOTALS).values():
@@ -61,7 +61,9 @@ def _standings(view: View) -> dict[str, Standing]:
         standing.job = jobs.get(name, "")
         if ever := standing.outcomes:
             compute = partial(_health, view, name, ever)
-            standing.health = view.ledger.cache.get((Health, name), (today, dict(ever)), compute)
+            standing.health = view.ledger.cache.get(
+                (AgentHealth, name), (today, dict(ever)), compute
+            )
     return shown
 
 
@@ -69,15 +71,18 @@ def _jobs(view: View) -> dict[str, str]:
     return roster.scheduled_jobs(view.facts(Job), view.ledger.part(Runs).declared, view.settings)
 
 
-def _health(view: View, agent: str, ever: health.Outcomes) -> Health:
+def _health(view: View, agent: str, ever: health.Outcomes) -> AgentHealth:
     runs = view.ledger.part(Runs)
     recent = runs.outcomes([agent], health.midnight(view.now, health.SCORE_DAYS))
     newest = runs.timings(agent, limit=health.TREND_REACH)
     today = runs.timings(agent, since=health.midnight(view.now))
-    return Health(
+    return AgentHealth(
         health.score(recent, ever),
         health.trend(newest),
         newest[0] if newest and newest[0].at else None,
         health.percentiles(today),
         health.success_rate(today),
     )
+
+
+Standing = AgentStanding  # TEMPORARY

@@ -14,7 +14,7 @@ from fleetglass.features.jobs.records import markers
 from fleetglass.features.jobs.records.runs import MAX_LINE_CHARS, LogLine
 from fleetglass.features.jobs.sources.run_keys import run_key
 
-# A start a second for the two hours that read alike when clocks go back.
+# Enough for one start a second through the two hours whose times repeat when clocks go back.
 REMEMBERED_STARTS = 7200
 
 _STAMP = re.compile(markers.STAMP)
@@ -32,7 +32,7 @@ def pieces(lines: Iterable[str]) -> Iterator[str]:
             yield line
 
 
-class Context(msgspec.Struct, array_like=True):
+class LineContext(msgspec.Struct, array_like=True):
     """What the lines so far say about the next one."""
 
     at: Millis = 0

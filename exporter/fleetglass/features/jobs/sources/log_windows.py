@@ -28,7 +28,7 @@ _STAMP = re.compile(markers.STAMP)
 _STAMPS = re.compile(b"(?m)^(?:\xef\xbb\xbf)?" + markers.STAMP.encode())
 
 
-class Block(NamedTuple):
+class LogBlock(NamedTuple):
     """A stretch of a log. Stamps sort as text."""
 
     start: int
@@ -39,10 +39,10 @@ class Block(NamedTuple):
 
 
 @dataclass
-class Outline:
+class LogIndex:
     """Which times each stretch of a log covers, so that no run has to read all of it."""
 
-    blocks: list[Block] = field(default_factory=list)
+    blocks: list[LogBlock] = field(default_factory=list)
     cursor: tail.Cursor = field(default_factory=tail.Cursor)
     stamp: str = ""
 
@@ -52,16 +52,16 @@ class Outline:
         for chunk, cursor in tail.read_lines(file, self.cursor, True, BLOCK_BYTES):
             stamps = [self.stamp.encode(), *_STAMPS.findall(chunk)]
             limits = min(stamps).decode(), max(stamps).decode()
-            self.blocks.append(Block(self.cursor.offset, cursor.offset, self.stamp, *limits))
+            self.blocks.append(LogBlock(self.cursor.offset, cursor.offset, self.stamp, *limits))
             self.cursor, self.stamp = cursor, stamps[-1].decode()
 
-    def covering(self, first: str, last: str) -> list[Block]:
+    def covering(self, first: str, last: str) -> list[LogBlock]:
         return [block for block in self.blocks if block.latest >= first and block.earliest <= last]
 
 
 class LogWindows:
     def __init__(self) -> None:
-        self._outline: Callable[[Path], Outline] = lru_cache(maxsize=128)(lambda _: Outline())
+        self._index_of: Callable[[Path], LogIndex] = lru_cache(maxsize=128)(lambda _: LogIndex())
 
     def reader(self, folder: Path, runs: Sequence[Run]) -> Callable[[Run], str]:
         """What gives the output of any of these runs."""
@@ -79,10 +79,10 @@ class LogWindows:
             later = starts()[run.log]
             index = bisect_left(later, (run.end or 0) + SECOND)
             with (folder / run.log).open("rb") as file:
-                outline = self._outline(folder / run.log)
-                outline.update(file)
+                log_index = self._index_of(folder / run.log)
+                log_index.update(file)
                 following = later[index] if index < len(later) else None
-                return _output(file, outline, run, following)
+                return _output(file, log_index, run, following)
 
         return output_of
 
@@ -93,14 +93,14 @@ def last_text(file: BufferedIOBase, size: int = MAX_OUTPUT_CHARS) -> list[str]:
     return tail.decode(file.read(size))
 
 
-def _output(file: BufferedIOBase, outline: Outline, run: Run, following: Millis | None) -> str:
+def _output(file: BufferedIOBase, log_index: LogIndex, run: Run, following: Millis | None) -> str:
     if run.at and run.end:
         start, end = format_stamp(run.at), format_stamp(run.end)
         first = format_stamp(run.at - LOG_LEAD)
         until = run.end + LOG_LAG if following is None else min(run.end + LOG_LAG, following - 1)
         # Across the hour in which clocks go back, the end reads as earlier than the start.
         first, last = min(first, format_stamp(until)), max(start, format_stamp(until))
-        if blocks := outline.covering(first, last):
+        if blocks := log_index.covering(first, last):
             near = {format_stamp(run.at + step * SECOND) for step in (-1, 0, 1)}
 
             def lines(stop: int | None) -> Iterator[str]:

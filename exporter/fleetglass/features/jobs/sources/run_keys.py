@@ -8,7 +8,7 @@ _WITHIN_HOUR = (1 << 40) - 1
 
 
 def run_key(job: str, stamp: str, twin: int) -> int:
-    """The identity of a job's first, second… run with one stamp.
+    """The identity of a job's run. `twin` counts its earlier runs with the same stamp.
 
     A start marker holds all of this, so log lines can name their run before its row exists. Runs
     of one hour share their leading bits, which keeps a large import's writes together.

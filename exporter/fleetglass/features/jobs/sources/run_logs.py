@@ -20,37 +20,38 @@ from fleetglass.core.records.clock import HOUR, RETENTION, SECOND, Millis
 from fleetglass.features.jobs.records.runs import LogFile
 from fleetglass.features.jobs.rules.prompt_echoes import Echo, without_echoes
 from fleetglass.features.jobs.sources.agents_directory import state_root
-from fleetglass.features.jobs.sources.log_lines import Context, job_named_by
+from fleetglass.features.jobs.sources.log_lines import LineContext, job_named_by
 
 # A last line with no line end is sent once its file has been still for this long.
 QUIET = 10 * SECOND
 # Time for a rewrite in progress to finish, so that its lines are not taken for new ones.
 REWRITE_SECONDS = 0.3
-# A job may go on writing to a log that was renamed. We stop looking once it is this still.
+# A job may go on writing to a log that was renamed. We follow it until it is idle this long.
 LINGER = HOUR
 
 
-class Position(msgspec.Struct, array_like=True, frozen=True):
+class LogPosition(msgspec.Struct, array_like=True, frozen=True):
     inode: int = 0
     modified_ns: int = 0
-    # With no `lines` counted, it is a place in an archive, and the log itself starts afresh.
+    # If its `lines` is zero, it points into an archive, and the log is read from its start.
     cursor: tail.Cursor = tail.Cursor()
-    context: Context = msgspec.field(default_factory=Context)
+    context: LineContext = msgspec.field(default_factory=LineContext)
     echo: Echo = Echo.NOTHING
 
 
-Reading = Generator[Batch[Position], None, Position]
+# Yields batches, and returns the position that follows them.
+Batches = Generator[Batch[LogPosition], None, LogPosition]
 
 
-class RunLogs(Source[Position]):
+class RunLogs(Source[LogPosition]):
     name = "logs"
-    position_type = Position
+    position_type = LogPosition
     rescan = 30 * SECOND
 
     def watches(self) -> list[Watch]:
         return [Watch(state_root(self.settings) / "logs", (".log",))]
 
-    def read(self, changed: Changed, now: Millis) -> Iterator[Batch[Position]]:
+    def read(self, changed: Changed, now: Millis) -> Iterator[Batch[LogPosition]]:
         folder = state_root(self.settings) / "logs"
         if folder.is_dir():
             yield from combined(self._read_all(folder, changed, now))
@@ -58,7 +59,9 @@ class RunLogs(Source[Position]):
             # Positions outlive a folder that is away, or its return would repeat every line.
             yield Batch(facts=self.only({}))
 
-    def _read_all(self, folder: Path, changed: Changed, now: Millis) -> Iterator[Batch[Position]]:
+    def _read_all(
+        self, folder: Path, changed: Changed, now: Millis
+    ) -> Iterator[Batch[LogPosition]]:
         positions = self.memory.positions
         if changed is None:
             names = {entry.name for entry in files_in(folder, ".log")} | set(positions)
@@ -79,8 +82,8 @@ class RunLogs(Source[Position]):
             except OSError as error:
                 yield Batch(facts={f"flaw/{name}": flaw(folder / name, error)})
 
-    def _read_log(self, path: Path, now: Millis) -> Iterator[Batch[Position]]:
-        name, position = path.name, self.memory.positions.get(path.name, Position())
+    def _read_log(self, path: Path, now: Millis) -> Iterator[Batch[LogPosition]]:
+        name, position = path.name, self.memory.positions.get(path.name, LogPosition())
         if not path.is_file():
             yield Batch([], {name: _once_gone(position, now)}, {name: None, f"flaw/{name}": None})
             return
@@ -93,7 +96,9 @@ class RunLogs(Source[Position]):
         if self.memory.facts.get(name) != log or f"flaw/{name}" in self.memory.facts:
             yield Batch(facts={name: log, f"flaw/{name}": None})
 
-    def _follow(self, path: Path, position: Position, now: Millis) -> Iterator[Batch[Position]]:
+    def _follow(
+        self, path: Path, position: LogPosition, now: Millis
+    ) -> Iterator[Batch[LogPosition]]:
         if position.modified_ns and not _is_in_place(path, position):
             if position.cursor.lines and 0 <= time.time() - path.stat().st_mtime < REWRITE_SECONDS:
                 time.sleep(REWRITE_SECONDS)
@@ -109,7 +114,7 @@ class RunLogs(Source[Position]):
                 position = yield from self._read_lines(path, file, position, finished, now)
         yield Batch(positions={path.name: position})
 
-    def _read_archives(self, path: Path, position: Position, now: Millis) -> Reading:
+    def _read_archives(self, path: Path, position: LogPosition, now: Millis) -> Batches:
         """Take the lines that were rotated away before we saw them."""
         done, renamed = set[tuple[int, int]](), False
         while archive := self._next_archive(path, position, done):
@@ -124,12 +129,12 @@ class RunLogs(Source[Position]):
             if archive.name.lower().endswith(".log"):
                 # From here on it is followed under its new name.
                 yield Batch(positions={archive.name: replace(position, inode=stat.st_ino)})
-                return Position(modified_ns=position.modified_ns)
+                return LogPosition(modified_ns=position.modified_ns)
         # The log that follows a rename starts afresh, whatever its first lines look like.
         return replace(position, cursor=replace(position.cursor, lines=0)) if renamed else position
 
     def _next_archive(
-        self, path: Path, position: Position, done: set[tuple[int, int]]
+        self, path: Path, position: LogPosition, done: set[tuple[int, int]]
     ) -> os.DirEntry[str] | None:
         """Looked for anew each time, because the log may be rotated again while we read."""
         place = position.inode, position.modified_ns, position.cursor
@@ -145,8 +150,8 @@ class RunLogs(Source[Position]):
         return None
 
     def _read_archive(
-        self, path: Path, archive: Path, modified_ns: int, position: Position, now: Millis
-    ) -> Iterator[Batch[Position]]:
+        self, path: Path, archive: Path, modified_ns: int, position: LogPosition, now: Millis
+    ) -> Iterator[Batch[LogPosition]]:
         # A damaged archive gives what it can, and must not hold up the log itself.
         with suppress(*BROKEN_ARCHIVE), open_log(archive) as file:
             cursor = tail.resume(file, position.cursor)
@@ -155,8 +160,8 @@ class RunLogs(Source[Position]):
             yield Batch(positions={path.name: position})
 
     def _read_lines(
-        self, path: Path, file: tail.File, position: Position, finished: bool, now: Millis
-    ) -> Reading:
+        self, path: Path, file: tail.File, position: LogPosition, finished: bool, now: Millis
+    ) -> Batches:
         size, modified = os.fstat(file.fileno()).st_size, modified_at(position.modified_ns)
         for chunk, cursor in tail.read_lines(file, position.cursor, finished):
             lines, echo = tail.decode(chunk), position.echo
@@ -182,17 +187,17 @@ def _inode(path: Path) -> int:
         return 0
 
 
-def _is_in_place(path: Path, position: Position) -> bool:
+def _is_in_place(path: Path, position: LogPosition) -> bool:
     with open_log(path) as file:
         same = os.fstat(file.fileno()).st_ino == position.inode
         return same and position.cursor.lines > 0 and tail.continues(file, position.cursor)
 
 
-def _once_gone(position: Position, now: Millis) -> Position | None:
+def _once_gone(position: LogPosition, now: Millis) -> LogPosition | None:
     """Its time is kept, to tell later archives from those we have read."""
     still = now - modified_at(position.modified_ns)
     if still > RETENTION:
         return None
     if still > LINGER:
-        return Position(modified_ns=position.modified_ns)
+        return LogPosition(modified_ns=position.modified_ns)
     return replace(position, cursor=replace(position.cursor, lines=0))

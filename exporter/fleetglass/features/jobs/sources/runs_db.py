@@ -44,36 +44,36 @@ _FIRST_ID = -(2**63)
 Row = tuple[int, str, str, Millis | None, str, int | None, str]
 
 
-class Position(msgspec.Struct, frozen=True):
+class RunsDbPosition(msgspec.Struct, frozen=True):
     inode: int = 0
     last_id: int = _FIRST_ID
     # A hash of that row. If it is no longer there, the file has been replaced.
     last_row: int = 0
     last_end: Millis = 0
-    # Rows up to this id were in a replacement when it was found, so some may be known already.
+    # The last id in a file that replaced the old one. Rows up to it may be stored already.
     replay_to: int = _FIRST_ID
 
 
-class Page(NamedTuple):
+class RowPage(NamedTuple):
     rows: list[Row]
     max_id: int
 
 
-class RunsDb(Source[Position]):
+class RunsDb(Source[RunsDbPosition]):
     name = "runs"
-    position_type = Position
+    position_type = RunsDbPosition
     rescan = 10 * SECOND
 
-    def __init__(self, settings: Settings, memory: Memory[Position]) -> None:
+    def __init__(self, settings: Settings, memory: Memory[RunsDbPosition]) -> None:
         super().__init__(settings, memory)
         self._windows = LogWindows()
 
     def watches(self) -> list[Watch]:
         return [Watch(state_root(self.settings), ("runs.db", "runs.db-journal", "runs.db-wal"))]
 
-    def read(self, changed: Changed, now: Millis) -> Iterator[Batch[Position]]:
+    def read(self, changed: Changed, now: Millis) -> Iterator[Batch[RunsDbPosition]]:
         path = state_root(self.settings) / "runs.db"
-        position = self.memory.positions.get("", Position())
+        position = self.memory.positions.get("", RunsDbPosition())
         first_id, claimed = None, set[int]()
         while path.is_file():
             inode = path.stat().st_ino
@@ -83,14 +83,14 @@ class RunsDb(Source[Position]):
                 if not same_row or inode != position.inode:
                     if not max_id:
                         return
-                    position, first_id, claimed = Position(replay_to=max_id), None, set()
+                    position, first_id, claimed = RunsDbPosition(replay_to=max_id), None, set()
                     continue
             if not rows:
                 return
             first_id = rows[0][0] if first_id is None else first_id
             runs, last_end, claimed = self._new_runs(rows, position, claimed)
             last_id = rows[-1][0]
-            position = Position(
+            position = RunsDbPosition(
                 inode, last_id, identity(repr(rows[-1])), last_end, position.replay_to
             )
             yield Batch(
@@ -102,11 +102,12 @@ class RunsDb(Source[Position]):
             )
 
     def _new_runs(
-        self, rows: list[Row], position: Position, claimed_before: set[int]
+        self, rows: list[Row], position: RunsDbPosition, claimed_before: set[int]
     ) -> tuple[list[Run], Millis, set[int]]:
         """Row ids start again in a new file, so a run is known by its job and stamp instead.
 
-        Each row claims the first identity for those that is free or that holds this very run.
+        Rows with the same job and stamp are twins, and are numbered from 0. Each row takes the
+        first twin's key that is free, or under which this very run is already stored.
         """
         twins = Counter[object]()
         keys = [run_key(row[1], row[2], 0) for row in rows]
@@ -115,13 +116,14 @@ class RunsDb(Source[Position]):
         for (number, job, stamp, duration, status, code, log), key in zip(rows, keys, strict=True):
             outcome = _OUTCOMES.get(status) or Outcome.of_exit(code)
             twin, replayed = 0, number <= position.replay_to
-            # A replacement may hold twins in another order, so each sort searches on its own.
-            sort = job, stamp, replayed and (duration, outcome)
+            # A new file may list twins in another order, so each outcome and duration is
+            # searched for separately.
+            group = job, stamp, replayed and (duration, outcome)
             while key in claimed or key in known:
                 unclaimed = key not in claimed and key not in claimed_before
                 if unclaimed and _is_same(known[key], number, duration, outcome, replayed):
                     break
-                twin = twins[sort] = twins[sort] + 1
+                twin = twins[group] = twins[group] + 1
                 key = run_key(job, stamp, twin)
                 known.update(self.memory.find([key]))
             claimed.add(key)
@@ -137,22 +139,22 @@ class RunsDb(Source[Position]):
 def _is_same(
     was: AnyRecord | None, number: int, duration: Millis | None, outcome: Outcome, replayed: bool
 ) -> bool:
-    """Outside a replacement, only its row id tells a run that comes again from its twin."""
+    """Whether a row is the stored run. Unless the file was replaced, its row id must match too."""
     if not isinstance(was, Run):
         return replayed
     alike = (was.duration, was.outcome) == (duration, outcome)
     return alike and (replayed or was.number == str(number))
 
 
-def _page(db: sqlite3.Connection, start: int) -> Page:
+def _page(db: sqlite3.Connection, start: int) -> RowPage:
     # A new file is empty until its first run is recorded.
     if not db.execute("SELECT 1 FROM sqlite_master").fetchone():
-        return Page([], 0)
+        return RowPage([], 0)
     rows = db.execute(_ROWS, (start, PAGE_ROWS, MAX_DURATION // SECOND, MAX_CELL_CHARS)).fetchall()
     [max_id] = db.execute("SELECT coalesce(max(id), 0) FROM runs").fetchone()
     if not isinstance(max_id, int):
         raise sqlite3.DataError("its ids are not whole numbers")
-    return Page(rows, max_id)
+    return RowPage(rows, max_id)
 
 
 def _unreadable_times(path: Path, rows: list[Row], runs: list[Run]) -> dict[str, Any]:

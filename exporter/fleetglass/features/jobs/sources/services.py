@@ -13,8 +13,8 @@ from fleetglass.features.jobs.sources import pizza_bot, supervisor, uptime
 from fleetglass.features.jobs.sources.uptime import Clocks
 
 PROBE_INTERVAL = 30 * SECOND
-# A command that answers and exits gives the first probes this many pauses of this length.
-# Runs are read between any two.
+# A one-shot command must not exit before the probes have answered, so the first reading waits
+# for them: this many times, for this long each. Other sources are read in between.
 FIRST_PAUSES = 50
 PAUSE_SECONDS = 0.01
 # The clocks are stored this often, which is how well a shutdown can be dated.
@@ -23,7 +23,7 @@ STORE_INTERVAL = MINUTE
 KEPT_DOWNTIMES = 500
 
 
-class Probe:
+class BackgroundProbe:
     """A question asked in a thread of its own, so that a slow answer holds up nothing."""
 
     def __init__(self, ask: Callable[[], AnyFact]) -> None:
@@ -54,13 +54,13 @@ class Services(Source[Clocks]):
     def __init__(self, settings: Settings, memory: Memory[Clocks]) -> None:
         super().__init__(settings, memory)
         self._clocks: Clocks | None = None
-        self._probes: dict[str, Probe] = {}
+        self._probes: dict[str, BackgroundProbe] = {}
         if service := settings.supervisor_service:
-            self._probes["supervisor"] = Probe(
+            self._probes["supervisor"] = BackgroundProbe(
                 lambda: Supervisor(service, supervisor.status(service))
             )
         if pizza_bot.is_loopback(url := settings.pizza_url):
-            self._probes["inbox"] = Probe(lambda: Inbox(url, pizza_bot.is_available(url)))
+            self._probes["inbox"] = BackgroundProbe(lambda: Inbox(url, pizza_bot.is_available(url)))
 
     def watches(self) -> list[Watch]:
         return []
@@ -83,7 +83,8 @@ class Services(Source[Clocks]):
 
     def _downtimes(self, clocks: Clocks) -> Batch[Clocks]:
         batch, stored = Batch[Clocks](), self.memory.positions.get("", Clocks(0, 0))
-        # A process outlives no boot, while the boot time moves when a paused VM's clock is set.
+        # Only the first reading can follow a boot. Later, a boot time that moves means no more
+        # than that a paused VM's clock was set.
         boot = 0 if self._clocks else uptime.boot_time()
         if found := list(uptime.downtimes(self._clocks or stored, clocks, boot)):
             held = [name for name, fact in self.memory.facts.items() if isinstance(fact, Downtime)]

@@ -16,7 +16,7 @@ _STATES = {"running": 0, "failed": 2}
 _PRIORITIES = {"high": 0, "medium": 1, "low": 2}
 
 
-class Row(NamedTuple):
+class OpenItem(NamedTuple):
     item: WorkItem
     # A queue item that has run for too long, or a handoff that is stale.
     stuck: bool = False
@@ -33,15 +33,15 @@ class Row(NamedTuple):
 
 
 class Overview(NamedTuple):
-    rows: list[Row]
+    rows: list[OpenItem]
     # By board, place, state and priority. Closed and unreadable items count too.
     counts: Counter[tuple[str, str, str, str]]
     # By board and place: when the item that has waited longest was created.
     waiting_since: dict[tuple[str, str], Millis]
-    stuck: list[Row]
+    stuck: list[OpenItem]
 
 
-def open_items(view: View) -> list[Row]:
+def open_items(view: View) -> list[OpenItem]:
     """In display order: by board and place; running, waiting, failed; then the newest first.
 
     The backlog keeps the order that its owner gave it. The list is shared: do not change it.
@@ -70,7 +70,7 @@ def _overview(view: View) -> Overview:
     found = Overview([], Counter(), {}, [])
     for item in items:
         deadline = _deadline(item, view)
-        row = Row(item, deadline is not None and deadline < view.now, turns.get(id(item)))
+        row = OpenItem(item, deadline is not None and deadline < view.now, turns.get(id(item)))
         found.rows.append(row)
         if row.stuck:
             found.stuck.append(row)
@@ -115,3 +115,6 @@ def _display_order(item: WorkItem) -> tuple[object, ...]:
 def _execution_order(item: WorkItem) -> tuple[int, float, str]:
     """Workers take the highest priority, then the oldest."""
     return _PRIORITIES.get(item.priority, 1), item.created or float("inf"), item.id
+
+
+Row = OpenItem  # TEMPORARY

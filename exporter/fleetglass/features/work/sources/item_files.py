@@ -11,6 +11,7 @@ from typing import ClassVar, NamedTuple
 from msgspec.structs import replace
 
 from fleetglass.core.files.documents import UNREADABLE, files_in, flaw, version_of
+from fleetglass.core.files.stamps import TIME_STEP_NS
 from fleetglass.core.pipeline.source import Batch, Changed, Source, Watch, combined
 from fleetglass.core.records.base import identity
 from fleetglass.core.records.clock import MINUTE, Millis
@@ -18,9 +19,6 @@ from fleetglass.core.records.flaws import Flaw
 from fleetglass.core.records.kinds import AnyFact
 from fleetglass.features.work.records.drift import QueuedHandoff
 from fleetglass.features.work.records.items import Board, Filed, FinishedWork, Pile
-
-# Some file systems keep times in steps this long, within which a second change would not show.
-COARSEST_NANOS = 2_000_000_000
 
 
 class ParsedFile(NamedTuple):
@@ -83,7 +81,7 @@ class ItemFiles(Source[Filed]):
         if key not in self.closed or not folder.is_dir():
             return 0
         stat = folder.stat()
-        return version_of(stat) if time.time_ns() - stat.st_mtime_ns > COARSEST_NANOS else 0
+        return version_of(stat) if time.time_ns() - stat.st_mtime_ns > TIME_STEP_NS else 0
 
     def _is_known(self, name: str, version: int) -> bool:
         return (was := self.memory.positions.get(name)) is not None and was.version == version
@@ -133,7 +131,7 @@ class ItemFiles(Source[Filed]):
             batch.positions[name] = Filed(version, pile, handoff, ended, item.undated)
         if item.handoff or (was and was.handoff):
             batch.facts[f"handoff/{name}"] = item.handoff
-        # A closed item that is listed all the same is put back by its board.
+        # A closed item has no fact, unless its board adds one, as the queue does for failures.
         batch.facts[name] = None if item.record else item.fact
         booked = was and was.undated
         if item.record and not booked:
