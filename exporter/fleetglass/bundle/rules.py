@@ -23,13 +23,8 @@ _MACHINE = "{{ $labels.instance | urlquery }}"
 _ID = "{{ $labels.id | urlquery }}"
 
 
-@dataclass(frozen=True)
-class Rule:
-    name: str
-    severity: Severity
-    summary: str
-    next_step: str
-    dashboard: str
+@dataclass(frozen=True, kw_only=True)
+class Rule(AlertKind):
     expression: str
     # The rest hold templates, which Prometheus and Grafana expand alike.
     description: str
@@ -85,12 +80,8 @@ def _of_kind(kind: AlertKind, selector: str) -> Rule:
     where = "{{ with $labels.place }} in {{ . }}{{ end }} on {{ $labels.instance }}"
     # Severity comes with the series, since one kind can have several.
     return Rule(
-        kind.name,
-        kind.severity,
-        kind.summary,
-        kind.next_step,
-        kind.dashboard,
-        _last_was_one(selected(ALERT, selector, f'alert="{kind.name}"')),
+        **vars(kind),
+        expression=_last_was_one(selected(ALERT, selector, f'alert="{kind.name}"')),
         description=f"{kind.subject.replace('_', ' ').capitalize()} {{{{ $labels.id }}}}{where}.",
         dashboard_variables=f"&var-agent={_ID}" if kind.subject == "agent" else "",
         sidecar_page=f"/alerts?alert={kind.name}&id={_ID}",
@@ -103,10 +94,11 @@ def _absence(selector: str) -> Rule:
     return Rule(
         "exporter_absent",
         Severity.CRITICAL,
+        "exporter",
         f"A machine that sets `alert_on_absence` has been silent for {SILENCE_MINUTES} minutes.",
         "Check that the machine is up, then run `fleetglass doctor` on it.",
-        "exporter",
-        f"{_last_was_one(expected)} unless on (instance) {heard}",
+        dashboard="exporter",
+        expression=f"{_last_was_one(expected)} unless on (instance) {heard}",
         description="The exporter on {{ $labels.instance }}.",
         labels={"severity": Severity.CRITICAL.value},
     )

@@ -7,6 +7,7 @@ from typing import ClassVar
 
 from fleetglass.core.errors import Problem
 from fleetglass.core.records.clock import DAY, Millis
+from fleetglass.demo.writing import FileWriter
 from fleetglass.features import parts
 
 
@@ -23,6 +24,9 @@ class Part(ABC):
     history: Millis = 7 * DAY
     # Put before each name, so that several copies can make one larger fleet.
     prefix: str = ""
+
+    def __post_init__(self) -> None:
+        self.files = FileWriter(self.folder)
 
     @abstractmethod
     def write(self, now: Millis) -> None:

@@ -1,11 +1,12 @@
 """How the demo's parts write files, and date them by the invented moment of the last write."""
 
+import json
 import os
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from fleetglass.core.records.clock import SECOND, Millis
 from fleetglass.core.settings import private_folder
@@ -18,12 +19,26 @@ def stamp(at: Millis, timespec: str = "seconds") -> str:
     return datetime.fromtimestamp(at / SECOND, UTC).isoformat(timespec=timespec)[:-6] + "Z"
 
 
-def write_line(path: Path, text: str, at: Millis | None = None, mode: str = "a") -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open(mode) as file:
-        file.write(text + "\n")
-    if at is not None:
-        os.utime(path, ns=(at * 1_000_000,) * 2)
+class FileWriter:
+    """Writes text or JSON under a folder, at once. A file is dated `at` if that is given."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def save(self, name: str, content: str | dict[str, Any], at: Millis | None = None) -> None:
+        text = content if isinstance(content, str) else json.dumps(content, indent=2)
+        self._write(name, "w", text, at)
+
+    def append(self, name: str, line: str | dict[str, Any], at: Millis) -> None:
+        self._write(name, "a", line if isinstance(line, str) else json.dumps(line), at)
+
+    def _write(self, name: str, mode: str, text: str, at: Millis | None) -> None:
+        path = self.path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open(mode) as file:
+            file.write(text + "\n")
+        if at is not None:
+            os.utime(path, ns=(at * 1_000_000,) * 2)
 
 
 class Write(NamedTuple):

@@ -278,7 +278,7 @@ def test_a_new_reader_shares_the_last_sweep_but_misses_nothing_open(bed, seen, m
     bed.done(ago(3 * DAY), ago(2 * DAY), "1-old")
     goal = bed.queue(ago(900), "2-open")
     for folder in ("goals", "runs"):
-        os.utime(bed.runtime / folder, (NOW / 1000,) * 2)
+        os.utime(bed.root / folder, (NOW / 1000,) * 2)
     seen.read()
     looked, look = set(), files.Folder.look
     monkeypatch.setattr(

@@ -8,7 +8,15 @@ from grafana_foundation_sdk.models.dashboard import DashboardLink, DynamicConfig
 
 from fleetglass.bundle.dashboards.looks import MOMENT, SECONDS, Look, look
 from fleetglass.bundle.dashboards.queries import defaulted, label_format, series
-from fleetglass.bundle.dashboards.tables import Column, actions, logql, number, promql, table
+from fleetglass.bundle.dashboards.tables import (
+    MACHINE,
+    Column,
+    actions,
+    logql,
+    number,
+    promql,
+    table,
+)
 from fleetglass.core.signals.metric import Metric
 
 # Each row is a series to Loki, which by default returns no more than 500.
@@ -22,10 +30,17 @@ def listing(
     of: str,
     key: str,
     sort: str = "",
+    machine: bool = True,
+    act: DashboardLink | None = None,
     hidden: Sequence[str] = (),
     empty: str,
 ) -> Panel:
-    """A row for each series `of` an expression. Other columns join it on machine and `key`."""
+    """A row for each series `of` an expression. Other columns join it on machine and `key`.
+
+    The closing columns name the row's `machine`, and hold the link to the sidecar in `act`.
+    """
+    columns += (MACHINE,) if machine else ()
+    columns += (actions(act, on="act", width=90),) if act else ()
     keys = _with_machine(key)
     labels = [*(column.source for column in columns if isinstance(column.source, str)), *hidden]
     rows = of
@@ -49,10 +64,6 @@ def listing(
         if column.shown.unit == "none":
             override.properties.append(DynamicConfigValue("custom.align", "left"))
     return made
-
-
-def act(link: DashboardLink) -> Column:
-    return actions(link, on="act", width=90)
 
 
 def age(title: str, timestamp: str, shown: Look = SECONDS, width: int | None = 100) -> Column:

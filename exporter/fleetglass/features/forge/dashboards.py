@@ -4,7 +4,7 @@ from grafana_foundation_sdk.models.dashboard import Dashboard, Panel
 
 from fleetglass.bundle.dashboards import looks
 from fleetglass.bundle.dashboards.links import action
-from fleetglass.bundle.dashboards.listings import LISTED_ENTRIES, act, age, listing, ranked
+from fleetglass.bundle.dashboards.listings import LISTED_ENTRIES, age, listing, ranked
 from fleetglass.bundle.dashboards.page import Refresh, Since, any_of, band, page
 from fleetglass.bundle.dashboards.panels import logs, stat
 from fleetglass.bundle.dashboards.queries import THESE_PROJECTS, entries, or_zero, series, total
@@ -92,8 +92,7 @@ def _agents() -> Panel:
         age("Since start", AGENTS),
         Column("Model", "model", width=200),
         Column("Workspace", "workspace", width=110),
-        MACHINE,
-        act(action("Manage", "/forge/chat", id="project")),
+        act=action("Manage", "/forge/chat", id="project"),
         of=AGENTS,
         key="project",
         sort="-State",

@@ -6,11 +6,11 @@ from grafana_foundation_sdk.models.dashboard import Dashboard, Panel
 
 from fleetglass.bundle.dashboards import looks
 from fleetglass.bundle.dashboards.links import action, cell, link, only_this
-from fleetglass.bundle.dashboards.listings import LISTED_ENTRIES, act, age, listing, ranked
+from fleetglass.bundle.dashboards.listings import LISTED_ENTRIES, age, listing, ranked
 from fleetglass.bundle.dashboards.page import Refresh, Since, any_of, band, page
 from fleetglass.bundle.dashboards.panels import logs
 from fleetglass.bundle.dashboards.queries import copied, entries, series
-from fleetglass.bundle.dashboards.tables import MACHINE, Column, number, table
+from fleetglass.bundle.dashboards.tables import Column, number, table
 from fleetglass.core.alerts import metrics as alert_metrics
 from fleetglass.core.alerts.catalogue import KINDS
 from fleetglass.core.signals.metric import Metric
@@ -98,7 +98,6 @@ def _cycle_health() -> Panel:
         alerts("Critical", "critical", looks.FAILURES),
         alerts("Warnings", "warning", looks.WARNINGS),
         number("Stated today", _of(m.GARDEN_TODAY_STATED), looks.DOLLARS),
-        MACHINE,
         of=_of(m.GARDEN_INFO),
         key="garden",
         empty=NO_GARDEN,
@@ -118,8 +117,7 @@ def _alerts() -> Panel:
         Column("Subject", "id", width=220),
         Column("Detail", "detail", width=200),
         Column("Garden", "place", width=100),
-        MACHINE,
-        act(action("Open", "/alerts", alert="alert", id="id")),
+        act=action("Open", "/alerts", alert="alert", id="id"),
         # A link takes a cell's text, so the alert's name stays in a column of its own.
         of=copied(rows, "alert", "what"),
         key="place, alert, id",
@@ -147,7 +145,6 @@ def _goals(title: str, *matchers: str) -> Panel:
         Column("Plant", "plant", width=110),
         age("Age", rows),
         Column("Garden", "garden", width=100, link=to_garden),
-        MACHINE,
         of=rows,
         key="garden, goal",
         sort="-Bucket, -Age",
@@ -170,7 +167,6 @@ def _runs() -> Panel:
         number("Watchdog", f"clamp_min({used}, 0)", SILENCE, 150, bar=True, full=1),
         number("Events", _of(m.GARDEN_RUN_EVENTS), looks.COUNT, 75),
         GARDEN,
-        MACHINE,
         of=_of(m.GARDEN_RUN),
         key="garden, run",
         sort="-Silent",
@@ -193,7 +189,6 @@ def _conversations() -> Panel:
         number("Turns", _of(m.GARDEN_TURNS), looks.COUNT, 70),
         age("Quiet for", _of(m.GARDEN_CONVERSATION)),
         GARDEN,
-        MACHINE,
         of=_of(m.GARDEN_CONVERSATION),
         key="garden, conversation",
         sort="Quiet for",
@@ -231,6 +226,7 @@ def _largest_runs() -> Panel:
         Column("Model", "model", width=150),
         number("Input", _of(m.GARDEN_TOP_RUNS), looks.TOKENS, 85),
         GARDEN,
+        machine=False,
         of=_of(m.GARDEN_TOP_RUNS),
         key="garden, run",
         sort="-Input",

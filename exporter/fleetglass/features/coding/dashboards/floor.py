@@ -8,7 +8,7 @@ from grafana_foundation_sdk.models import prometheus
 
 from fleetglass.bundle.dashboards import looks
 from fleetglass.bundle.dashboards.links import action, cell, link
-from fleetglass.bundle.dashboards.listings import act, age, listing
+from fleetglass.bundle.dashboards.listings import age, listing
 from fleetglass.bundle.dashboards.page import any_of
 from fleetglass.bundle.dashboards.panels import panel, stat
 from fleetglass.bundle.dashboards.queries import (
@@ -18,7 +18,7 @@ from fleetglass.bundle.dashboards.queries import (
     series,
     zero_if_reporting,
 )
-from fleetglass.bundle.dashboards.tables import MACHINE, Column, number, promql
+from fleetglass.bundle.dashboards.tables import Column, number, promql
 from fleetglass.features.coding.metrics import live as m
 from fleetglass.features.coding.metrics.cost import REQUESTS_AMOUNT
 from fleetglass.features.coding.metrics.live_values import STATE_NUMBERS
@@ -53,7 +53,7 @@ TO_ACTOR = link(
 )
 PROJECT = Column("Project", "project", width=130)
 TASK = Column("Task", "task", link=TO_SESSION)
-ACT = act(action("Open", "/session", id="id"))
+ACT = action("Open", "/session", id="id")
 # Often enough to show a tool call's wait, in a range of minutes.
 TIMELINE_STEPS = 450
 
@@ -82,8 +82,7 @@ def agents(*matchers: str, empty: str) -> model.Panel:
         TASK,
         Column("Tool", "tool", width=120),
         Column("Client", "client", width=110),
-        MACHINE,
-        ACT,
+        act=ACT,
         of=f"({since} * on (instance, id) group_left (title) group by (instance, id, title) "
         f"({states}))",
         key="id",

@@ -15,7 +15,7 @@ from fleetglass.bundle.dashboards.queries import (
     total,
     zero_if_reporting,
 )
-from fleetglass.bundle.dashboards.tables import MACHINE, Column, number, table
+from fleetglass.bundle.dashboards.tables import Column, number, table
 from fleetglass.features.coding.dashboards import floor
 from fleetglass.features.coding.metrics import cost as cost_metrics
 from fleetglass.features.coding.metrics import live as m
@@ -62,8 +62,7 @@ def _waiting() -> Panel:
         Column("Agent", "type", width=110, link=floor.TO_ACTOR),
         Column("Tool", "tool", width=80),
         Column("Asks about", "waiting_for"),
-        MACHINE,
-        floor.ACT,
+        act=floor.ACT,
         of=waiting,
         key="id",
         hidden=("id", "session"),
@@ -104,7 +103,6 @@ def _projects() -> Panel:
         number("Calls", calls, looks.COUNT, 70),
         number("Mean session", series(m.SESSION_MEAN_LENGTH, THESE_PROJECTS), looks.SECONDS, 120),
         number("Crashes", crashes, looks.count_in(looks.BAD), 80),
-        MACHINE,
         of=f"({series(m.LIVE_AGENTS, THESE_PROJECTS)} or {crashes} or {calls})",
         key="project",
         empty=floor.NOBODY,

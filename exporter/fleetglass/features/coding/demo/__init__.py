@@ -1,4 +1,4 @@
-"""The demo's coding agents: a month of sessions, and a floor that is at work now."""
+"""The demo's coding agents: a month of sessions, and some that are live now."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from itertools import count
 from pathlib import Path
 from random import Random
+from typing import Any
 
 from fleetglass.core.records.clock import DAY, HOUR, MINUTE, SECOND, Millis
 from fleetglass.demo import Part
@@ -97,16 +98,9 @@ class CodingDemo(Part):
             "FLEETGLASS_GEMINI_DIR": str(self.folder / "gemini"),
         }
 
-    def session(
-        self,
-        project: Project,
-        start: Millis,
-        random: Random,
-        watched: bool = False,
-        parent: str = "",
-    ) -> ClaudeSession:
+    def session(self, project: Project, at: Millis, random: Random, **more: Any) -> ClaudeSession:
         folders = self.folder / "claude", self.spool
-        return ClaudeSession(folders, self._own(project), start, random, watched, parent)
+        return ClaudeSession(folders, self._own(project), at, random, **more)
 
     def write(self, now: Millis) -> None:
         for writes in self._history(now):
@@ -133,9 +127,8 @@ class CodingDemo(Part):
         project, scene, pause = DESKS[number]
 
         def session(turn: int, start: Millis) -> ClaudeSession:
-            return self.session(
-                project, start, Random(f"{self.seed} desk {number} {turn}"), watched=True
-            )
+            random = Random(f"{self.seed} desk {number} {turn}")
+            return self.session(project, start, random, watched=True)
 
         # A trial run tells how early the first must start, to show its moment at `written`.
         start = written - (scene(session(0, written)) - written)
@@ -160,11 +153,8 @@ class CodingDemo(Part):
                 if number == 0 and age in TRIAL_DAYS:
                     project = project._replace(model=p.UNPRICED)
                 if number == 1 and age % 3 == 1:
-                    yield list(
-                        codex_session.rollout(
-                            self.folder / "codex", self._own(project), start, random
-                        )
-                    )
+                    folder, project = self.folder / "codex", self._own(project)
+                    yield list(codex_session.rollout(folder, project, start, random))
                 else:
                     yield ordinary(self.session(project, start, random))
 

@@ -55,14 +55,13 @@ class GardenDemo(Part):
     subfolder, setting = "orchard", "FLEETGLASS_GARDENS"
 
     def write(self, now: Millis) -> None:
-        self._files, self._numbers = GardenFiles(self.folder / ".runtime"), count(1)
-        self.folder.mkdir(parents=True, exist_ok=True)
-        config = f'[runtime]\nroot = ".runtime"\n\n[garden]\nname = "{self.prefix}orchard"\n'
-        (self.folder / "PAK2.toml").write_text(config)
+        self._runtime, self._numbers = GardenFiles(self.folder / ".runtime"), count(1)
+        config = f'[runtime]\nroot = ".runtime"\n\n[garden]\nname = "{self.prefix}orchard"'
+        self.files.save("PAK2.toml", config)
         self._written, start = now, now - self.history
         for plant in (*PLANTS, HOST):
             about = {"name": plant.name, "status": "active"}
-            GardenFiles(self.folder).save(f"plants/{plant.name}/meta.json", about, start)
+            self.files.save(f"plants/{plant.name}/meta.json", about, start)
         scripts = [self._work(plant, start) for plant in PLANTS]
         scripts += [self._talk(start), self._backlog(now)]
         self._waiting = sorted((next(script), n, script) for n, script in enumerate(scripts))
@@ -98,7 +97,7 @@ class GardenDemo(Part):
             at = yield from self._run(at, plant, goal, random, random.random() < FAILURE_RATE)
 
     def _talk(self, at: Millis) -> Script:
-        random, files = Random(f"{self.seed} talk"), self._files
+        random, files = Random(f"{self.seed} talk"), self._runtime
         talks: list[Fields] = [
             {"id": id, "status": "open", "session_ordinal": 1, "session_turns": 0}
             for id in CONVERSATIONS
@@ -122,10 +121,10 @@ class GardenDemo(Part):
     def _hop(self, at: Millis, talk: Fields, random: Random) -> Generator[Millis, None, Millis]:
         why, where = {"reason": "pressure"}, {"conversation_id": talk["id"]}
         goal = self._submit(at, HOST, "Hop", post_reply_hop=why, priority=8, **where)
-        self._files.event(at, "ConversationHopQueued", hop_goal=goal["id"], **where, **why)
+        self._runtime.event(at, "ConversationHopQueued", hop_goal=goal["id"], **where, **why)
         self._update(at, talk, post_reply_hop=why)
         at = yield from self._run(at, HOST, goal, random)
-        self._files.event(at, "ConversationCheckpointWritten", goal=goal["id"], **where, **why)
+        self._runtime.event(at, "ConversationCheckpointWritten", goal=goal["id"], **where, **why)
         talk.update(session_ordinal=talk["session_ordinal"] + 1, session_turns=0, session_id=None)
         self._update(at, talk, post_reply_hop=None, last_checkpoint_at=stamp(at))
         return at
@@ -133,7 +132,7 @@ class GardenDemo(Part):
     def _run(
         self, at: Millis, plant: Plant, goal: Fields, random: Random, fails: bool = False
     ) -> Generator[Millis, None, Millis]:
-        files = self._files
+        files = self._runtime
         yield (at := at + random.randint(2, 40) * SECOND)
         run = files.start(at, goal, driver=plant.driver, model=plant.model)
         session = f"{random.getrandbits(128):032x}"
@@ -157,11 +156,11 @@ class GardenDemo(Part):
     def _submit(self, at: Millis, plant: Plant, task: str, **fields: object) -> Fields:
         id = f"{next(self._numbers)}-{task.lower().replace(' ', '-')}"
         usual = {"type": plant.goal_type, "body": task, "assigned_to": plant.name}
-        return self._files.submit(at, id, **(usual | fields))
+        return self._runtime.submit(at, id, **(usual | fields))
 
     def _update(self, at: Millis, talk: Fields, **fields: object) -> None:
         talk.update(last_activity_at=stamp(at), **fields)
-        self._files.save(f"conversations/{talk['id']}/meta.json", talk, at)
+        self._runtime.save(f"conversations/{talk['id']}/meta.json", talk, at)
 
     def _after_pause(self, at: Millis, random: Random) -> Millis:
         rest = random.uniform(0, 2) * SLOWING * max(self._written - at, 0)

@@ -1,24 +1,15 @@
 """Writing a garden's files as its coordinator does: a record first, and then its event."""
 
-import json
-from pathlib import Path
 from typing import Any
 
 from fleetglass.core.records.clock import Millis
-from fleetglass.demo.writing import stamp, write_line
+from fleetglass.demo.writing import FileWriter, stamp
 
 Fields = dict[str, Any]
 
 
-class GardenFiles:
-    def __init__(self, runtime: Path) -> None:
-        self.runtime = runtime
-
-    def save(self, name: str, record: Fields, at: Millis) -> None:
-        write_line(self.runtime / name, json.dumps(record, indent=2), at, "w")
-
-    def append(self, name: str, line: Fields, at: Millis) -> None:
-        write_line(self.runtime / name, json.dumps(line), at)
+class GardenFiles(FileWriter):
+    """Its path is the garden's runtime root."""
 
     def event(self, at: Millis, kind: str, **fields: object) -> None:
         line = {"ts": stamp(at), "type": kind, "actor": "system", **fields}

@@ -4,11 +4,11 @@ from grafana_foundation_sdk.models.dashboard import Dashboard, Panel
 
 from fleetglass.bundle.dashboards import looks
 from fleetglass.bundle.dashboards.links import action
-from fleetglass.bundle.dashboards.listings import act, listing, with_label
+from fleetglass.bundle.dashboards.listings import listing, with_label
 from fleetglass.bundle.dashboards.page import Band, Refresh, Since, band, page
 from fleetglass.bundle.dashboards.panels import stat
 from fleetglass.bundle.dashboards.queries import or_zero, series, total
-from fleetglass.bundle.dashboards.tables import MACHINE, Column, moment, number
+from fleetglass.bundle.dashboards.tables import Column, moment, number
 from fleetglass.features.jobs.dashboards import history
 from fleetglass.features.jobs.metrics import runs as run_metrics
 from fleetglass.features.jobs.records.services import Status
@@ -26,7 +26,7 @@ STATES = {
     JobState.UNSCHEDULED: ("no cron", looks.WATCH, "Its cron is missing or invalid"),
 }
 JOB = Column("Job", "job_id", width=175, link=history.TO_ROWS_AGENT)
-ACT = act(action("Open", "/job", id="job_id"))
+ACT = action("Open", "/job", id="job_id")
 NO_SCHEDULE = "No schedule"
 
 
@@ -86,8 +86,7 @@ def _trouble() -> Panel:
         JOB,
         Column("Why", "state", looks.look("string", words=reasons)),
         moment("Slot", series(m.JOB_MISSED_SLOT), looks.MOMENT, 140),
-        MACHINE,
-        ACT,
+        act=ACT,
         of=with_label(_in_state(*reasons), series(m.JOB_INFO), "agent", on="job_id"),
         key="job_id",
         hidden=("agent",),
@@ -105,7 +104,6 @@ def _supervisor() -> Panel:
         "timer.",
         Column("Service", "service"),
         Column("Status", "status", looks.named(dict(zip(statuses, colours, strict=True))), 90),
-        MACHINE,
         of=series(m.SUPERVISOR_STATUS),
         key="service",
         empty="No service is named in the supervisor_service setting.",
@@ -130,8 +128,7 @@ def _jobs() -> Panel:
         Column("Outcome", "outcome", history.OUTCOME, 90),
         number("Runs", runs, looks.COUNT, 70),
         number("Failed", history.failures(by="instance, job_id"), looks.FAILURES, 70),
-        MACHINE,
-        ACT,
+        act=ACT,
         of=with_label(rows, series(m.JOB_LAST_RUN), "outcome", on="job_id"),
         key="job_id",
         hidden=("agent",),

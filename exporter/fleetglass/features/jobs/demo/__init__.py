@@ -1,6 +1,5 @@
 """The demo's agents directory: specs, a schedule, and what `record-run` leaves of each run."""
 
-import json
 import os
 import sqlite3
 import time
@@ -12,7 +11,6 @@ from pathlib import Path
 
 from fleetglass.core.records.clock import DAY, SECOND, Millis
 from fleetglass.demo import Part
-from fleetglass.demo.writing import write_line
 from fleetglass.features.jobs.demo import timeline
 from fleetglass.features.jobs.demo.roster import AGENTS, Agent
 from fleetglass.features.jobs.demo.timeline import PlannedRun
@@ -30,7 +28,7 @@ class JobsDemo(Part):
     agents: Sequence[Agent] = AGENTS
 
     def write(self, now: Millis) -> None:
-        for name in ("scripts", "logs", "locks"):
+        for name in ("logs", "locks"):
             (self.folder / name).mkdir(parents=True, exist_ok=True)
         self._write_specs()
         self._write_schedule()
@@ -66,10 +64,10 @@ class JobsDemo(Part):
     def _write_specs(self) -> None:
         for agent in self.agents:
             name, description = agent.name, agent.description
-            spec = f"---\nname: {name}\ndescription: {description}\n---\n\n{description}\n"
-            (self.folder / f"{name}.md").write_text(spec)
+            spec = f"---\nname: {name}\ndescription: {description}\n---\n\n{description}"
+            self.files.save(f"{name}.md", spec)
             config = {"name": name, "prompt": f"file://{name}.md", "tools": ["read", "shell"]}
-            (self.folder / f"{name}.json").write_text(json.dumps(config, indent=2) + "\n")
+            self.files.save(f"{name}.json", config)
 
     def _write_schedule(self) -> None:
         jobs = [
@@ -85,8 +83,7 @@ class JobsDemo(Part):
             for job in agent.jobs
             if job.cron
         ]
-        schedule = json.dumps({"version": 1, "jobs": jobs}, indent=2)
-        (self.folder / "scripts/schedule.json").write_text(schedule + "\n")
+        self.files.save("scripts/schedule.json", {"version": 1, "jobs": jobs})
 
     def _lock(self, job: str) -> Path:
         return self.folder / "locks" / f"{job}.lock"
@@ -97,19 +94,12 @@ class JobsDemo(Part):
             if due := [line for line in _lines(run) if self.reached < line[0] <= now]:
                 logs[_log_path(run)] += due
         for path, lines in logs.items():
-            output = "\n".join(f"[{_local_time(moment)}] {text}" for moment, text in lines)
-            write_line(self.folder / path, output, lines[-1][0])
+            output = "\n".join(f"[{_local(moment)}] {text}" for moment, text in lines)
+            self.files.append(path, output, lines[-1][0])
 
     def _insert(self, runs: list[PlannedRun]) -> None:
         rows = (
-            (
-                run.job,
-                _local_time(run.start),
-                _seconds(run),
-                _status(run),
-                run.exit_code,
-                _log_path(run),
-            )
+            (run.job, _local(run.start), _seconds(run), _status(run), run.exit_code, _log_path(run))
             for run in sorted(runs, key=lambda run: (run.end, run.job))
         )
         with closing(sqlite3.connect(self.folder / "runs.db")) as database, database:
@@ -128,12 +118,12 @@ def _lines(run: PlannedRun) -> list[tuple[Millis, str]]:
     ]
 
 
-def _local_time(moment: Millis) -> str:
+def _local(moment: Millis) -> str:
     return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(moment // SECOND))
 
 
 def _log_path(run: PlannedRun) -> str:
-    return f"logs/{run.job}-{_local_time(run.start)[:10]}.log"
+    return f"logs/{run.job}-{_local(run.start)[:10]}.log"
 
 
 def _seconds(run: PlannedRun) -> int:

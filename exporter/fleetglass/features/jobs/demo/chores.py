@@ -23,7 +23,8 @@ def daily_sessions(coding: CodingDemo, midnight: Millis, random: Random) -> Iter
     for job, project, hour, prompt, failure_rate in CHORES:
         start = midnight + hour * HOUR
         trace, span = random.randbytes(16).hex(), random.randbytes(8).hex()
-        session = coding.session(project, start + SECOND, random, parent=f"00-{trace}-{span}-01")
+        parent = f"00-{trace}-{span}-01"
+        session = coding.session(project, start + SECOND, random, traceparent=parent)
         session.lead.prompt(prompt)
         session.lead.work(random.randint(5, 14))
         failed = random.random() < failure_rate

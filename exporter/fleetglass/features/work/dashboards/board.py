@@ -9,7 +9,7 @@ from fleetglass.bundle.dashboards.listings import age, listing, ranked
 from fleetglass.bundle.dashboards.page import Band, Refresh, Since, band, contributed, page
 from fleetglass.bundle.dashboards.panels import stat
 from fleetglass.bundle.dashboards.queries import or_zero, percentile, series, total
-from fleetglass.bundle.dashboards.tables import MACHINE, Column, number, table
+from fleetglass.bundle.dashboards.tables import Column, number, table
 from fleetglass.features.work.dashboards import items
 from fleetglass.features.work.metrics import work as m
 from fleetglass.features.work.records.items import Board
@@ -95,8 +95,7 @@ def _open_items(title: str, about: str, board: str, *columns: Column, empty: str
         items.PRIORITY,
         *columns,
         items.since(board),
-        MACHINE,
-        items.ACT,
+        act=items.ACT,
         of=series(m.WORK_ITEM_ROW, board),
         # One id can be in two states, such as a failure and its retry.
         key="id, state",

@@ -9,7 +9,7 @@ from fleetglass.bundle.dashboards.listings import age, listing, with_label
 from fleetglass.bundle.dashboards.page import Band, Refresh, Since, band, page
 from fleetglass.bundle.dashboards.panels import stat
 from fleetglass.bundle.dashboards.queries import series
-from fleetglass.bundle.dashboards.tables import MACHINE, Column, moment, number, table
+from fleetglass.bundle.dashboards.tables import Column, moment, number, table
 from fleetglass.features.work.dashboards import items
 from fleetglass.features.work.metrics import work as m
 from fleetglass.features.work.records.items import Board
@@ -95,8 +95,7 @@ def _open() -> Panel:
         Column("To", "agent", width=150, link=items.AGENT.link),
         items.TITLE,
         Column("Id", "id", width=230),
-        MACHINE,
-        items.ACT,
+        act=items.ACT,
         of=series(m.WORK_ITEM_ROW, HANDOFFS),
         key="id",
         hidden=("board",),
@@ -125,7 +124,6 @@ def _drift() -> Panel:
         Column("Id", "id"),
         items.STATE,
         items.AGENT,
-        MACHINE,
         of=series(m.HANDOFF_DRIFT_INFO),
         key="kind, id",
         empty="The handoff log and the queue agree, or there are no handoffs.",
@@ -142,7 +140,6 @@ def _worker() -> Panel:
         number("Items", series(m.WORKER_LAST_STARTED), looks.COUNT, 70),
         moment("Last error", errors, looks.AGO, 130),
         Column("Error", "error"),
-        MACHINE,
         of=with_label(healthy, errors, "error"),
         key="",
         empty="No delivery worker has written a log.",
@@ -157,7 +154,6 @@ def _inbox() -> Panel:
         "A local inbox for long-running agent threads. Its link works on that machine only.",
         Column("Inbox", "url", link=there),
         number("Status", series(m.PIZZA_BOT_UP), looks.look("none", words=words), 90),
-        MACHINE,
         of=series(m.PIZZA_BOT_UP),
         key="url",
         sort="Status",
@@ -176,6 +172,7 @@ def _discoveries() -> Panel:
         Column("To", "to", looks.look("string", words={"-": ("everyone", looks.PLAIN)}), 145),
         Column("Topic", "topic", width=120),
         Column("Text", "content", wrap=True),
+        machine=False,
         of=found,
         key="row",
         empty="No agent has shared a discovery in the last 14 days.",
@@ -190,7 +187,6 @@ def _consumers() -> Panel:
         Column("Consumer", "consumer"),
         number("Unread", lag, looks.WARNINGS, 80),
         moment("Read to", series(m.DISCOVERY_WATERMARK), looks.AGO, 125),
-        MACHINE,
         of=lag,
         key="consumer",
         sort="-Unread",

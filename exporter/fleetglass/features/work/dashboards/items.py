@@ -4,7 +4,7 @@ from grafana_foundation_sdk.models.dashboard import Panel
 
 from fleetglass.bundle.dashboards import looks
 from fleetglass.bundle.dashboards.links import SAME_RANGE, action, cell, link
-from fleetglass.bundle.dashboards.listings import LISTED_ENTRIES, act, age, newest
+from fleetglass.bundle.dashboards.listings import LISTED_ENTRIES, age, newest
 from fleetglass.bundle.dashboards.panels import bars, by_outcome, stat
 from fleetglass.bundle.dashboards.queries import entries, or_zero, series
 from fleetglass.bundle.dashboards.tables import Column, table
@@ -19,7 +19,7 @@ STATE = Column("State", "state", STATE_LOOK, 100)
 AGENT = Column("Agent", "agent", width=150, link=history.TO_ROWS_AGENT)
 PRIORITY = Column("Priority", "priority", width=85)
 TITLE = Column("Title", "title")
-ACT = act(action("Open", "/work", board="board", id="id"))
+ACT = action("Open", "/work", board="board", id="id")
 
 
 def since(*matchers: str) -> Column:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from fleetglass.core.records.clock import DAY, HOUR, MINUTE, SECOND, Millis
 from fleetglass.demo import Part
-from fleetglass.demo.writing import stamp, write_line
+from fleetglass.demo.writing import stamp
 from fleetglass.features.work.demo import texts
 from fleetglass.features.work.demo.texts import Assignment
 
@@ -79,9 +79,8 @@ class WorkDemo(Part):
             started = at + SECOND + int(WAITS[priority] * random.uniform(0.2, 2))
             ended = started + random.randint(20, 180) * SECOND
             name = f"{self.prefix}{'h' if assignment.sender else 'q'}-{number}"
-            yield PlannedItem(
-                name, assignment, priority, at, started, ended, random.random() < FAILURE_RATE
-            )
+            fails = random.random() < FAILURE_RATE
+            yield PlannedItem(name, assignment, priority, at, started, ended, fails)
 
     def _write_item(self, item: PlannedItem, state: str) -> None:
         said: dict[str, object] = {
@@ -98,9 +97,7 @@ class WorkDemo(Part):
             said["startedAt"] = stamp(item.started)
         if state in ("done", "failed"):
             said |= {"completedAt": stamp(item.ended), "result": _result(item)}
-        write_line(
-            self.folder / f"queue/{state}/{item.id}.json", json.dumps(said, indent=2), mode="w"
-        )
+        self.files.save(f"queue/{state}/{item.id}.json", said)
         for earlier in {"pending", "running"} - {state}:
             (self.folder / "queue" / earlier / f"{item.id}.json").unlink(missing_ok=True)
 
@@ -111,36 +108,34 @@ class WorkDemo(Part):
             event |= {"skill": item.assignment.skill, "timeout_sec": HANDOFF_TIMEOUT // SECOND}
         elif state == "running":
             name = f"logs/a2a-queue-worker-{stamp(at)[:10]}.log"
-            write_line(self.folder / name, f"{stamp(at)} END started=1", at)
+            self.files.append(name, f"{stamp(at)} END started=1", at)
         else:
             event["result"] = _result(item)
-        write_line(self.folder / "shared-memory/handoffs.jsonl", json.dumps(event), at)
+        self.files.append("shared-memory/handoffs.jsonl", event, at)
 
     def _write_backlog(self, now: Millis) -> None:
         for order, (name, title, fields) in enumerate(texts.IDEAS):
             created = now - (3 + 2 * order) * DAY
             head = f"{fields}\ncreated: {stamp(created)[:10]}\norder: {order}"
             # A file's time says when its item ended.
-            write_line(
-                self.folder / f"backlog/{name}.md", f"---\n{head}\n---\n\n# {title}", now - 3 * HOUR
+            self.files.append(
+                f"backlog/{name}.md", f"---\n{head}\n---\n\n# {title}", now - 3 * HOUR
             )
 
     def _write_discoveries(self, now: Millis) -> None:
         for hours, sender, to, topic, content in texts.DISCOVERIES:
             at = now - hours * HOUR
             found = {"ts": stamp(at), "from": sender, "to": to, "topic": topic, "content": content}
-            write_line(self.folder / "shared-memory/discoveries.jsonl", json.dumps(found), at)
+            self.files.append("shared-memory/discoveries.jsonl", found, at)
         marks = {name: stamp(now - hours * HOUR) for name, hours in texts.READ_UNTIL.items()}
-        write_line(
-            self.folder / "shared-memory/discovery-watermarks.json", json.dumps(marks), mode="w"
-        )
+        self.files.save("shared-memory/discovery-watermarks.json", json.dumps(marks))
 
     def _add_neglected_job(self, now: Millis) -> None:
         path = self.folder / "scripts/schedule.json"
         schedule = json.loads(path.read_text()) if path.exists() else {"jobs": []}
         schedule["jobs"].append(texts.NEGLECTED_JOB)
         # Only slots since the schedule was last changed can be missed.
-        write_line(path, json.dumps(schedule, indent=2), now - 7 * DAY, "w")
+        self.files.save("scripts/schedule.json", schedule, now - 7 * DAY)
 
 
 PART = WorkDemo
