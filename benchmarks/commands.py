@@ -13,7 +13,7 @@ from benchmarks.stand_ins import stand_ins
 from benchmarks.tenfold import Compared, Stopwatch
 from benchmarks.traffic import AGENT
 from benchmarks.whole_fleet import WholeFleet
-from fleetglass.cli import COMMANDS
+from fleetglass.cli import commands
 from tests.programs import FLEETGLASS
 
 ROUNDS = 3
@@ -60,7 +60,7 @@ def _measure(bench: Bench, fleet: WholeFleet, watch: Stopwatch) -> None:
     if not bench.quick:
         with ExitStack() as stops:
             shell.start("demo", stops)
-        untimed = COMMANDS.keys() - {name.split("`")[1].split()[0] for name in watch.laps}
+        untimed = commands().keys() - {name.split("`")[1].split()[0] for name in watch.laps}
         assert not untimed, f"Add these commands: {untimed}"
 
 

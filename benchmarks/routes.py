@@ -16,8 +16,8 @@ from fleetglass.core.ledger.ledger import Ledger
 from fleetglass.core.settings import Settings
 from fleetglass.core.signals.state import State
 from fleetglass.features.jobs.actions.runners import RUNNERS
-from fleetglass.sidecar.feature import Feature, Sidecar
-from fleetglass.sidecar.site import FEATURES
+from fleetglass.sidecar.section import Section
+from fleetglass.sidecar.site import gathered
 
 READING_ROUNDS = 5
 ACTING_ROUNDS = 3
@@ -30,7 +30,7 @@ def figures(bench: Bench) -> Iterator[Figure]:
 
 
 def _measure(bench: Bench, fleet: WholeFleet, watch: Stopwatch) -> None:
-    features = _features(bench)
+    sections = _sections(bench)
     for runner in RUNNERS.values():
         write_script(fleet.agents / "scripts" / runner, "exit 0")
     variables = fleet.variables | stand_ins(bench.folder())
@@ -41,26 +41,25 @@ def _measure(bench: Bench, fleet: WholeFleet, watch: Stopwatch) -> None:
         for _ in range(bench.size(READING_ROUNDS)):
             # An open page asks again when something has changed, so nothing is timed from a cache.
             visits.follow_a_change(visitor)
-            for page in (page for feature in features for page in feature.pages):
+            for page in (page for section in sections for page in section.pages):
                 visitor.get(page.path, page.title)
             for read in visits.READS:
                 read(visitor)
         for _ in range(bench.size(ACTING_ROUNDS)):
             for act in visits.ACTS:
                 act(visitor)
-    untimed = set(_names(features)) - watch.laps.keys()
+    untimed = set(_names(sections)) - watch.laps.keys()
     assert not untimed, f"Add these to benchmarks/visits.py: {untimed}"
 
 
-def _features(bench: Bench) -> list[Feature]:
+def _sections(bench: Bench) -> list[Section]:
     settings = Settings(home=bench.folder(), forge_workspaces=(bench.folder(),))
     with Ledger(settings) as ledger:
-        sidecar = Sidecar(State(settings, ledger))
-        return [build(sidecar) for build in FEATURES]
+        return gathered(State(settings, ledger)).sections
 
 
-def _names(features: list[Feature]) -> Iterator[str]:
-    for route in (route for feature in features for route in feature.router.routes):
+def _names(sections: list[Section]) -> Iterator[str]:
+    for route in (route for section in sections for route in section.router.routes):
         if isinstance(route, APIWebSocketRoute):
             yield f"Socket `{route.path}`"
         else:

@@ -9,12 +9,13 @@ from urllib.parse import unquote, urlsplit
 import pytest
 from markdown_it import MarkdownIt
 
-from fleetglass.cli import COMMANDS, make_parser
+from fleetglass.cli import commands, make_parser
 from fleetglass.core import settings
 from fleetglass.core.signals.catalogue import METRICS
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
+COMMANDS = commands()
 PARSER = make_parser(COMMANDS)
 # A command, after the start of a line, a variable, a pipe or the folder that holds the program.
 INVOCATION = re.compile(r"(?:^|[\s(/])fleetglass ([a-z-][^\n)]*)")

@@ -12,6 +12,7 @@ import pytest
 
 from fleetglass.cli import main
 from fleetglass.core import settings
+from fleetglass.core.ledger.access import ActionContext
 from fleetglass.core.ledger.view import View
 from fleetglass.features.jobs.actions import runners
 from fleetglass.features.jobs.actions.scaffold import service
@@ -136,7 +137,7 @@ def test_the_agent_runner_trusts_tools_only_on_request(init, fleet, home, monkey
     script(fleet, "kiro-cli", 'printf "%s|" "$@"; echo')
     monkeypatch.setenv("PATH", f"{fleet.folder / 'scripts'}:/usr/bin:/bin")
     with Observer(home, agents_dir=fleet.folder, trust_all_tools=trusted) as seen:
-        runners.run_agent(View(look(seen).settings, seen.ledger, seen.now), "sync")
+        runners.run_agent(ActionContext(look(seen).settings, seen.ledger, seen.now), "sync")
         (run,) = eventually(lambda: look(seen).runs, 60)
         said = [text for text in seen.texts if "|" in text]
     assert (run.agent, run.exit_code) == ("sync", 0)

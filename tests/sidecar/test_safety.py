@@ -14,7 +14,6 @@ from fleetglass.bundle import tree
 from fleetglass.core.settings import Settings
 from fleetglass.sidecar import site
 from fleetglass.sidecar.app import create_app
-from fleetglass.sidecar.feature import Sidecar
 from fleetglass.sidecar.server import addresses
 from fleetglass.sidecar.sign_in import LINK_SECONDS, SESSION_SECONDS, SignIn
 from tests.backends import CLIENT
@@ -45,7 +44,7 @@ def status_with(machine, secret):
 def everything(folder):
     """The open addresses, the guarded (method, path) pairs and the sockets of every feature."""
     with Observer(folder) as seen:
-        features = [build(Sidecar(seen.state)) for build in site.FEATURES]
+        features = site.gathered(seen.state).sections
     shells = [page.path for feature in features for page in feature.pages]
     guarded = [("GET", "/openapi.json"), ("POST", "/api/sign-in"), ("GET", "/no-such-route")]
     guarded += [("POST", path) for path in shells]

@@ -1,36 +1,17 @@
-"""The command line. A command is a function in `arguments`, and a module whose `run` does it."""
+"""The command line. It gathers the `COMMANDS` of `arguments` and of each feature's `commands`."""
 
 import argparse
 import os
 import sys
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from importlib import import_module
 from typing import Any, NoReturn
 
 from fleetglass import __version__
 from fleetglass.cli import arguments
+from fleetglass.cli.command import Command
 from fleetglass.core.errors import explain, printable
-
-COMMANDS = {
-    "up": "start the Grafana stack and the exporter",
-    "down": "stop the Grafana stack",
-    "demo": "run `up` on an invented fleet",
-    "serve": "run the exporter and the sidecar, without the stack",
-    "export": "read the sources, send what is new, and exit",
-    "metrics": "print the metrics once",
-    "top": "show the fleet in the terminal",
-    "cost": "report tokens and estimated spend",
-    "task": "price, route and run tasks under a budget",
-    "hooks": "connect Claude Code, or disconnect it",
-    "record": "run a command and record it",
-    "init": "scaffold runner scripts, a service unit and starter jobs",
-    "bundle": "write the dashboards and rules for your own Grafana",
-    "doctor": "check the settings, sources and destinations",
-    "completion": "print a shell's completion script",
-}
-# These do not read the hook's events, so they delete those that have waited too long.
-EXPIRING = ("record", "init", "bundle", "down")
+from fleetglass.features import parts
 
 
 class Parser(argparse.ArgumentParser):
@@ -45,6 +26,12 @@ class Parser(argparse.ArgumentParser):
         self.exit(2, f"fleetglass: {printable(message)}. See `{self.prog} --help`.\n")
 
 
+def commands() -> dict[str, Command]:
+    """By name, in the order of --help."""
+    declared = (each for part in (arguments, *parts("commands")) for each in part.COMMANDS)
+    return {each.name: each for each in sorted(declared, key=lambda each: each.position)}
+
+
 def make_parser(configured: Collection[str]) -> Parser:
     """For some commands only, since each takes time to build. With none, it lists them all."""
     parser = Parser(
@@ -52,11 +39,14 @@ def make_parser(configured: Collection[str]) -> Parser:
     )
     parser.add_argument("--version", action="version", version=f"fleetglass {__version__}")
     parser.epilog = "Start with `fleetglass up`. Each command has its own --help."
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name in configured or COMMANDS:
-        command = commands.add_parser(name, help=COMMANDS[name], description=COMMANDS[name])
-        if configured:
-            getattr(arguments, name)(command)
+    choices = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, command in commands().items():
+        if name in configured:
+            command.configure(
+                choices.add_parser(name, help=command.summary, description=command.summary)
+            )
+        elif not configured:
+            choices.add_parser(name, help=command.summary)
     return parser
 
 
@@ -70,11 +60,12 @@ def _expire_hook_events(args: argparse.Namespace) -> None:
 
 def main(argv: Sequence[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
-    args = make_parser(COMMANDS.keys() & argv[:1]).parse_args(argv or ["--help"])
+    args = make_parser(commands().keys() & argv[:1]).parse_args(argv or ["--help"])
+    command = commands()[argv[0]]
     try:
-        if argv[0] in EXPIRING:
+        if command.expires_hook_events:
             _expire_hook_events(args)
-        status: int = import_module(f"{__name__}.{argv[0]}").run(args)
+        status: int = command.module().run(args)
         sys.stdout.flush()
     except KeyboardInterrupt:
         return 130

@@ -1,21 +1,13 @@
-"""What each command accepts. It stands apart so that --help loads none of the exporter."""
+"""The commands that belong to no one feature. --help reads this, so it loads no exporter."""
 
-import argparse
 from argparse import ArgumentParser
-from contextlib import suppress
-from threading import TIMEOUT_MAX
 
 from fleetglass.cli import flags
+from fleetglass.cli.command import Command
 
 # VictoriaMetrics shows a new sample only after 30 s.
 WAIT_SECONDS = 45
 
-PARTS = {
-    "runners": "the scripts through which the sidecar starts agents and jobs",
-    "jobs": "a heartbeat and log hygiene, with the runners",
-    "agents": "an agent that summarises failures, and one that troubleshoots",
-    "service": "a systemd or launchd user service for `fleetglass serve`",
-}
 _BUNDLE_HELP = {
     "prometheus_uid": ("UID", "your Prometheus or Mimir datasource"),
     "loki_uid": ("UID", "your Loki datasource"),
@@ -27,19 +19,19 @@ _BUNDLE_HELP = {
 }
 
 
-def up(parser: ArgumentParser) -> None:
+def _up(parser: ArgumentParser) -> None:
     flags.add_sending(parser)
     flags.add_port(parser)
 
 
-def down(parser: ArgumentParser) -> None:
+def _down(parser: ArgumentParser) -> None:
     flags.add_home(parser)
     parser.add_argument(
         "--volumes", action="store_true", help="also delete the stack's data; the ledger stays"
     )
 
 
-def demo(parser: ArgumentParser) -> None:
+def _demo(parser: ArgumentParser) -> None:
     flags.add_port(parser)
     parser.add_argument(
         "--write", metavar="DIR", help="only write the fleet, and print its settings"
@@ -47,7 +39,7 @@ def demo(parser: ArgumentParser) -> None:
     parser.add_argument("--seed", type=int, default=1, help="another number gives other runs")
 
 
-def serve(parser: ArgumentParser) -> None:
+def _serve(parser: ArgumentParser) -> None:
     flags.add_sending(parser)
     flags.add_port(parser)
     parser.add_argument(
@@ -58,15 +50,15 @@ def serve(parser: ArgumentParser) -> None:
     )
 
 
-def export(parser: ArgumentParser) -> None:
+def _export(parser: ArgumentParser) -> None:
     flags.add_sending(parser)
 
 
-def metrics(parser: ArgumentParser) -> None:
+def _metrics(parser: ArgumentParser) -> None:
     flags.add_reading(parser)
 
 
-def top(parser: ArgumentParser) -> None:
+def _top(parser: ArgumentParser) -> None:
     flags.add_reading(parser)
     parser.add_argument("--root", metavar="DIR", help="show this garden and not the whole fleet")
     parser.add_argument(
@@ -86,61 +78,7 @@ def top(parser: ArgumentParser) -> None:
     )
 
 
-def cost(parser: ArgumentParser) -> None:
-    from fleetglass.cli.cost import configure
-
-    configure(parser)
-
-
-def task(parser: ArgumentParser) -> None:
-    from fleetglass.cli.task_arguments import configure
-
-    configure(parser)
-
-
-def hooks(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "action",
-        choices=("install", "uninstall"),
-        help="add the hook to settings.json, or remove it",
-    )
-    parser.add_argument(
-        "--scope",
-        choices=("user", "project"),
-        default="user",
-        help="all your projects (the default), or the one in this directory",
-    )
-    parser.add_argument("--dry-run", action="store_true", help="show the change and make none")
-    flags.add_home(parser)
-
-
-def record(parser: ArgumentParser) -> None:
-    parser.usage = "%(prog)s JOB [--timeout SECONDS] [--lock] -- CMD [ARG ...]"
-    parser.add_argument(
-        "--timeout", type=_seconds, metavar="SECONDS", help="stop it after this long and exit 124"
-    )
-    parser.add_argument(
-        "--lock", action="store_true", help="skip it and exit 75 while the job is already running"
-    )
-    # Taken verbatim and split in `run`, because argparse drops a `--` from the command's own words.
-    parser.add_argument(
-        "words", nargs=argparse.REMAINDER, metavar="JOB -- CMD", help="the job's id and its command"
-    )
-    parser.set_defaults(parser=parser)
-
-
-def init(parser: ArgumentParser) -> None:
-    for part, meaning in PARTS.items():
-        parser.add_argument(f"--{part}", action="store_true", help=f"write {meaning}")
-    parser.add_argument("--all", action="store_true", help="write all of these")
-    parser.add_argument(
-        "--force", action="store_true", help="replace files that differ, after a backup of each"
-    )
-    flags.add_reading(parser)
-    flags.add_port(parser)
-
-
-def bundle(parser: ArgumentParser) -> None:
+def _bundle(parser: ArgumentParser) -> None:
     from dataclasses import fields
 
     from fleetglass.bundle.options import Options
@@ -164,7 +102,7 @@ def bundle(parser: ArgumentParser) -> None:
     flags.add_home(parser)
 
 
-def doctor(parser: ArgumentParser) -> None:
+def _doctor(parser: ArgumentParser) -> None:
     flags.add_reading(parser)
     flags.add_port(parser)
     parser.add_argument("--grafana-url", metavar="URL", help="your own Grafana, to check as well")
@@ -178,15 +116,28 @@ def doctor(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print the findings as JSON")
 
 
-def completion(parser: ArgumentParser) -> None:
+def _completion(parser: ArgumentParser) -> None:
     import shtab
 
     parser.add_argument("shell", choices=shtab.SUPPORTED_SHELLS, help="the shell that you use")
     parser.epilog = 'For bash, add to ~/.bashrc: eval "$(fleetglass completion bash)"'
 
 
-def _seconds(text: str) -> float:
-    with suppress(ValueError):
-        if 0 < float(text) < TIMEOUT_MAX:
-            return float(text)
-    raise argparse.ArgumentTypeError(f"{text} is not a number of seconds above 0")
+COMMANDS = (
+    Command("up", "start the Grafana stack and the exporter", _up, position=10),
+    Command("down", "stop the Grafana stack", _down, position=20, expires_hook_events=True),
+    Command("demo", "run `up` on an invented fleet", _demo, position=30),
+    Command("serve", "run the exporter and the sidecar, without the stack", _serve, position=40),
+    Command("export", "read the sources, send what is new, and exit", _export, position=50),
+    Command("metrics", "print the metrics once", _metrics, position=60),
+    Command("top", "show the fleet in the terminal", _top, position=70),
+    Command(
+        "bundle",
+        "write the dashboards and rules for your own Grafana",
+        _bundle,
+        position=130,
+        expires_hook_events=True,
+    ),
+    Command("doctor", "check the settings, sources and destinations", _doctor, position=140),
+    Command("completion", "print a shell's completion script", _completion, position=150),
+)

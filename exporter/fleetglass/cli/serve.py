@@ -6,7 +6,7 @@ import signal
 import socket
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 
 from fleetglass.cli.console import reporting, say
 from fleetglass.cli.one_shot import claim
@@ -17,8 +17,7 @@ from fleetglass.core.ledger.ledger import Ledger
 from fleetglass.core.pipeline.exporter import Exporter
 from fleetglass.core.pipeline.survey import sources_found
 from fleetglass.core.settings import Settings
-from fleetglass.features.coding.actions.hook_content import end_raised_content, pass_on_content
-from fleetglass.features.tasks.actions import pool_on_demand
+from fleetglass.features import parts
 from fleetglass.sidecar.app import create_app
 from fleetglass.sidecar.server import addresses, listen, serving
 from fleetglass.sidecar.sign_in import SignIn
@@ -62,11 +61,11 @@ def serve(
         # `nohup` ignores SIGHUP, and means it.
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, lambda *_: exporter.stop())
-    with (
-        _hook_following(chosen),
-        reporting() as progress,
-        serving(create_app(exporter.state, sidecar), *listeners),
-    ):
+    # The features start before the first request, and do not wait for the server to stop.
+    with reporting() as progress, ExitStack() as server, ExitStack() as features:
+        for part in parts("serving"):
+            features.enter_context(part.serving(exporter.state, sidecar))
+        server.enter_context(serving(create_app(exporter.state, sidecar), *listeners))
         found = list(sources_found(chosen))
         for source in found:
             say(f"Reading     {source}")
@@ -78,20 +77,7 @@ def serve(
         if not found:
             say("No agents were found. Name their folder with --agents-dir, or try the demo.")
         say("Next        record any job with `fleetglass record NAME -- COMMAND`. Ctrl-C stops.")
-        with pool_on_demand(exporter.state):
-            exporter.serve(progress)
-
-
-@contextmanager
-def _hook_following(chosen: Settings) -> Iterator[None]:
-    # A full disk is no reason to fail.
-    with suppress(OSError):
-        pass_on_content(chosen)
-    try:
-        yield
-    finally:
-        with suppress(OSError):
-            end_raised_content(chosen)
+        exporter.serve(progress)
 
 
 def _way_in(chosen: Settings) -> str:

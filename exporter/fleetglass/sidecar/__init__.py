@@ -4,8 +4,10 @@ A request passes `perimeter` (peer, Host, Origin, response headers). Unless it i
 `/healthz`, it goes on to `site`, which is only imported when first asked for, and there passes
 `guard` (token or session, limits) before it reaches a route.
 
-**Adding a feature.** Write a module with `def feature(sidecar: Sidecar) -> Feature`, and name it in
-`site.FEATURES`. A `Feature` (see `feature`) has a router, pages, scripts for every page, and hooks.
+**Adding pages.** A feature's `routes` lists in `SECTIONS` its functions of the form
+`def section(sidecar: Sidecar) -> Section`. A `Section` has a router, pages, scripts for every page,
+and hooks. The files in the feature's `static` folder are served under `/static/`, with those of
+all others, so each needs a name of its own.
 
 **Routes** are guarded whoever adds them; only pages and `/static/` are open.
 
@@ -14,13 +16,13 @@ A request passes `perimeter` (peer, Host, Origin, response headers). Unless it i
   is the session, and has closed the socket with code 4401 if that was wrong.
 - Raise `NotFound`, `Invalid`, `Conflict` or `Unavailable` from `errors`; the answer is their status
   and `{"detail": "one line"}`.
-- Read in a plain `def` route, inside `with sidecar.view() as view`. It holds the ledger still, so
-  keep it short and never `await` in it.
-- Act inside `with sidecar.action(request, "queue.retry", target) as view`, or inside
-  `sidecar.audited(...)` where no view is needed. Either leaves an audit record, done or refused.
-  The guard records any other POST that is refused.
-- `templating.fragment("name.html", **values)` renders `templates/name.html`, escaped.
-  `templates/parts.html` has the shared macros.
+- Read in a plain `def` route, inside `with sidecar.view() as view`. That locks the ledger, so keep
+  it short: touch no file, render no template and never `await` in it.
+- Act inside `with sidecar.action(request, "queue.retry", target) as context`, which runs one action
+  at a time, or inside `sidecar.audited(...)` where they may overlap. Either leaves an audit record,
+  done or refused. The guard records any other POST that is refused.
+- `templating.fragment("jobs/run.html", **values)` renders `run.html` of that feature's `templates`,
+  escaped. The sidecar's own `parts.html` has the shared macros.
 - Open pages refresh whenever the ledger changes. After any other change, call
   `sidecar.changes.notify()`, from any thread.
 
@@ -28,10 +30,10 @@ A request passes `perimeter` (peer, Host, Origin, response headers). Unless it i
 
 - `session.js`: `ready` (a promise: signed in, and on the right machine), `call(method, path, body)`
   (the decoded answer, or an Error with the detail), `socket(path)` (a promise of an open socket).
-- `live.js`: `onChange(listener)`, `refresh()`. An element with `data-fragment="/fragments/x"` is
-  filled and kept fresh, without losing focus, typed text or scroll, and then gets a bubbling
-  `refreshed` event. Give repeated elements an `id` or `data-key`. The inside of `data-keep` is left
-  alone, and `data-follow` stays scrolled to its end.
+- `live.js`: `onChange(listener)`, `refresh()`. The page's `<main>` is filled from its fragment
+  and kept fresh, without losing focus, typed text or scroll, and then gets a bubbling `refreshed`
+  event. Give repeated elements an `id` or `data-key`. A `data-keep` element is left alone, but for
+  being shown or hidden, and `data-follow` stays scrolled to its end.
 - `actions.js`: `toast(text, failed)`. A form or button with `data-post="/api/x"` posts its fields
   and its `data-body` as JSON, after `data-confirm`; it then shows `data-done` and gets a bubbling
   `done` event whose `detail` is the answer.

@@ -1,4 +1,4 @@
-"""What is always served, and the door to the rest."""
+"""`/metrics` and `/healthz`, which are always served. Other requests go on to the sidecar."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -13,7 +13,6 @@ from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from fleetglass.core.signals.state import State
-from fleetglass.features.work.actions.recovery import undo_broken_moves
 from fleetglass.sidecar.perimeter import Perimeter, is_loopback
 from fleetglass.sidecar.token import ensure_token
 
@@ -54,7 +53,6 @@ def create_app(state: State, sidecar: bool) -> ASGIApp:
     routes = [Route("/metrics", metrics), Route("/healthz", healthz)]
     app = Starlette(routes=routes, lifespan=site.lifespan)
     if sidecar:
-        undo_broken_moves(state.settings)
         app.router.default = site
     needs_token = sidecar or not is_loopback(state.settings.host)
     return Perimeter(app, ensure_token(state.settings) if needs_token else None)

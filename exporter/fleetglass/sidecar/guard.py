@@ -9,8 +9,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from fleetglass.core.files.nesting import MAX_NESTING, too_deep
 from fleetglass.core.pipeline.drop import audit
-from fleetglass.sidecar.feature import Sidecar
 from fleetglass.sidecar.perimeter import NEEDS_TOKEN, bearer, refuse
+from fleetglass.sidecar.section import Sidecar
 
 # Room for a long prompt, or a status report with a few hundred past tool calls.
 MAX_BODY_BYTES = 256 << 10
@@ -18,17 +18,18 @@ MAX_BODY_BYTES = 256 << 10
 GREETING_SECONDS = 5
 # A page holds one, and one more for each terminal. This leaves connections for requests.
 MAX_SOCKETS = 100
-SIGNED_OUT, TRY_LATER = 4401, 1013
+# The codes with which a socket is closed. The first is for a message that a route refuses.
+REFUSED, SIGNED_OUT, TRY_LATER = 4400, 4401, 1013
 SIGN_IN_PATH = "/api/sign-in"
 
 
 class Guard:
     """Leaves `via` in the state of each request that it lets in."""
 
-    def __init__(self, app: ASGIApp, sidecar: Sidecar, shells: Collection[str]) -> None:
+    def __init__(self, app: ASGIApp, sidecar: Sidecar, open_pages: Collection[str]) -> None:
         self._app = app
         self._settings, self._sign_in = sidecar.settings, sidecar.sign_in
-        self._shells = shells
+        self._open_pages = open_pages
         self._sockets = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -39,7 +40,9 @@ class Guard:
                 await self._socket(scope, receive, send)
             finally:
                 self._sockets -= 1
-        elif method in ("GET", "HEAD") and (path in self._shells or path.startswith("/static/")):
+        elif method in ("GET", "HEAD") and (
+            path in self._open_pages or path.startswith("/static/")
+        ):
             await self._app(scope, receive, send)
         elif (method, path) == ("POST", SIGN_IN_PATH):
             await self._exchange_code(scope, receive, send)

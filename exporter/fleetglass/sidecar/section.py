@@ -1,14 +1,19 @@
 """What a feature adds to the sidecar, and what it is given to work with."""
 
 from asyncio import CancelledError
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
+from threading import Lock
+from typing import NamedTuple
+from urllib.parse import quote_plus
 
 from fastapi import APIRouter
 from starlette.requests import HTTPConnection
 
-from fleetglass.core.errors import explain
+from fleetglass.core.errors import Unavailable, explain
+from fleetglass.core.ledger.access import ActionContext, locked_view
 from fleetglass.core.ledger.view import View
 from fleetglass.core.pipeline.drop import audit
 from fleetglass.core.records.clock import wall_clock
@@ -18,32 +23,50 @@ from fleetglass.sidecar.sign_in import SignIn
 
 
 @dataclass(frozen=True)
-class Page:
-    """An empty shell, which anyone on this machine may fetch."""
+class WebPage:
+    """It holds no data, so anyone on this machine may fetch it. Its scripts then fill it."""
 
     path: str
     title: str
-    # Fetched with the page's own query, and kept fresh. Without one, its scripts fill `<main>`.
-    fragment: str = ""
-    # Whether the navigation lists it.
-    listed: bool = False
-    # Names in `static/`.
+    # In the navigation, which lists the lowest first. Without one, it is not listed.
+    position: int = 0
+    # Names of files in the `static` folder of the sidecar or of a feature.
     scripts: tuple[str, ...] = ()
     styles: tuple[str, ...] = ()
     # For a library that writes `<style>` elements.
     inline_styles: bool = False
 
+    @property
+    def fragment(self) -> str:
+        """The route that gives its content. It is fetched with the page's own query."""
+        return "/fragments/home" if self.path == "/" else f"/fragments{self.path}"
+
+
+class SetupStep(NamedTuple):
+    reason: str
+    command: str
+
 
 @dataclass(frozen=True)
-class Feature:
+class Section:
+    """The routes and pages about one subject."""
+
     router: APIRouter = field(default_factory=APIRouter)
-    pages: tuple[Page, ...] = ()
-    # Names in `static/` that every page loads. They may add controls to the header's `#tools`.
+    pages: tuple[WebPage, ...] = ()
+    # Files that every page loads. They may add controls to the header's `#tools`.
     scripts: tuple[str, ...] = ()
     styles: tuple[str, ...] = ()
+    # For the subject of an alert: the address of its page, to which its id is appended.
+    subjects: Mapping[str, str] = field(default_factory=dict)
+    # What the Home page lists as still to set up.
+    setup_steps: Callable[[], Iterable[SetupStep]] = tuple
     # Both run in the server's event loop: before the sidecar's first answer, and as it stops.
     start: Callable[[], Awaitable[None]] | None = None
     stop: Callable[[], Awaitable[None]] | None = None
+
+
+def _no_terminal(title: str, command: Sequence[str], folder: Path) -> str:
+    raise Unavailable(f"This sidecar has no terminals. Run `{title}` in one of your own.")
 
 
 class Sidecar:
@@ -52,19 +75,24 @@ class Sidecar:
         self.ledger = state.ledger
         self.sign_in = SignIn(state.settings)
         self.changes = Changes()
+        self.sections: list[Section] = []
+        # Returns the terminal's id. The feature that keeps the terminals sets it.
+        self.open_terminal: Callable[[str, Sequence[str], Path], str] = _no_terminal
+        self._acting = Lock()
         state.on_change.append(self.changes.notify)
 
-    @contextmanager
-    def view(self) -> Iterator[View]:
-        """The fleet now. The exporter's loop waits until the block ends."""
-        with self.ledger.db.transaction():
-            try:
-                yield View(self.settings, self.ledger, wall_clock())
-                return
-            except Exception as error:
-                # Nothing was written, and a rollback would empty the ledger's caches.
-                failure = error
-        raise failure
+    @property
+    def pages(self) -> list[WebPage]:
+        return [page for section in self.sections for page in section.pages]
+
+    def view(self) -> AbstractContextManager[View]:
+        """The fleet now. The exporter's loop waits until the block ends, so do no I/O in it."""
+        return locked_view(self.settings, self.ledger)
+
+    def address_of(self, subject: str, id: str) -> str:
+        """The page on which the subject of an alert can be acted on."""
+        known = (each.subjects[subject] for each in self.sections if subject in each.subjects)
+        return next(known, "/alerts?id=") + quote_plus(id, errors="replace")
 
     @contextmanager
     def audited(
@@ -85,6 +113,7 @@ class Sidecar:
     @contextmanager
     def action(
         self, caller: HTTPConnection, action: str, target: str, detail: str = ""
-    ) -> Iterator[View]:
-        with self.audited(caller, action, target, detail), self.view() as view:
-            yield view
+    ) -> Iterator[ActionContext]:
+        """Audited, and one at a time, since two may read and rewrite the same file."""
+        with self.audited(caller, action, target, detail), self._acting:
+            yield ActionContext(self.settings, self.ledger, wall_clock())

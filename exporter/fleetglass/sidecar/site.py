@@ -1,9 +1,9 @@
-"""The sidecar's features, put together behind the guard."""
+"""The sections of the sidecar and of every feature, put together behind the guard."""
 
 import shlex
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
-from pathlib import Path
+from operator import attrgetter
 
 from fastapi import FastAPI, Response, Security
 from fastapi.routing import APIRoute
@@ -11,74 +11,53 @@ from fastapi.staticfiles import StaticFiles
 
 from fleetglass import __version__
 from fleetglass.core.signals.state import State
-from fleetglass.features.coding.routes import agent_status, messages, reader, spend
-from fleetglass.features.console.routes import console, pipes, voice
-from fleetglass.features.forge import routes as forge
-from fleetglass.features.jobs.routes import agents, jobs, logs, runs
-from fleetglass.features.tasks import routes as tasks
-from fleetglass.features.work.routes import backlog, queue, work
-from fleetglass.sidecar import browsers, refusals
-from fleetglass.sidecar.feature import Feature, Page, Sidecar
+from fleetglass.features import parts
+from fleetglass.sidecar import refusals, routes
 from fleetglass.sidecar.guard import Guard
 from fleetglass.sidecar.openapi import DescribedBearer
 from fleetglass.sidecar.perimeter import POLICY
-from fleetglass.sidecar.routes import alerts, home
-from fleetglass.sidecar.templating import fragment
+from fleetglass.sidecar.section import Sidecar, WebPage
+from fleetglass.sidecar.templating import feature_folders, fragment
 
-# In the order of the navigation.
-FEATURES = (
-    home.feature,
-    alerts.feature,
-    queue.feature,
-    backlog.feature,
-    tasks.feature,
-    jobs.feature,
-    logs.feature,
-    console.feature,
-    pipes.feature,
-    forge.feature,
-    reader.feature,
-    voice.feature,
-    agents.feature,
-    runs.feature,
-    work.feature,
-    messages.feature,
-    spend.feature,
-    agent_status.feature,
-    browsers.feature,
-)
+
+def gathered(state: State) -> Sidecar:
+    sidecar = Sidecar(state)
+    builders = (build for part in (routes, *parts("routes")) for build in part.SECTIONS)
+    sidecar.sections += (build(sidecar) for build in builders)
+    return sidecar
 
 
 @asynccontextmanager
 async def running(state: State) -> AsyncIterator[FastAPI]:
-    sidecar = Sidecar(state)
+    sidecar = gathered(state)
     sidecar.changes.start()
-    features = [build(sidecar) for build in FEATURES]
     async with AsyncExitStack() as stops:
-        for feature in features:
-            if feature.start:
-                await feature.start()
-            if feature.stop:
-                stops.push_async_callback(feature.stop)
-        yield assemble(sidecar, features)
+        for section in sidecar.sections:
+            if section.start:
+                await section.start()
+            if section.stop:
+                stops.push_async_callback(section.stop)
+        yield assemble(sidecar)
 
 
-def assemble(sidecar: Sidecar, features: Sequence[Feature]) -> FastAPI:
+def assemble(sidecar: Sidecar) -> FastAPI:
     app = FastAPI(title="fleetglass", version=__version__, docs_url=None, redoc_url=None)
-    pages = [page for feature in features for page in feature.pages]
-    for page in pages:
-        _add_shell(app, sidecar, page, features)
-    for feature in features:
+    for page in sidecar.pages:
+        _add_page(app, sidecar, page)
+    for section in sidecar.sections:
         guarded = [Security(DescribedBearer())]
-        app.include_router(feature.router, dependencies=guarded, responses=refusals.DESCRIBED)
-    app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
-    routes = [route for feature in features for route in feature.router.routes]
-    refusals.answer_with_refusals(app, [route for route in routes if isinstance(route, APIRoute)])
-    app.add_middleware(Guard, sidecar, {page.path for page in pages})
+        app.include_router(section.router, dependencies=guarded, responses=refusals.DESCRIBED)
+    packages = ["sidecar", *(f"features.{name}" for name in feature_folders("static"))]
+    app.mount(
+        "/static", StaticFiles(packages=[(f"fleetglass.{name}", "static") for name in packages])
+    )
+    served = [route for section in sidecar.sections for route in section.router.routes]
+    refusals.answer_with_refusals(app, [route for route in served if isinstance(route, APIRoute)])
+    app.add_middleware(Guard, sidecar, {page.path for page in sidecar.pages})
     return app
 
 
-def _add_shell(app: FastAPI, sidecar: Sidecar, page: Page, features: Sequence[Feature]) -> None:
+def _add_page(app: FastAPI, sidecar: Sidecar, page: WebPage) -> None:
     home, port = sidecar.settings.home, sidecar.settings.port
 
     @app.get(page.path, include_in_schema=False)
@@ -86,9 +65,13 @@ def _add_shell(app: FastAPI, sidecar: Sidecar, page: Page, features: Sequence[Fe
         response = fragment(
             "shell.html",
             page=page,
-            listed=[each for feature in features for each in feature.pages if each.listed],
-            scripts=[name for feature in features for name in feature.scripts] + [*page.scripts],
-            styles=[name for feature in features for name in feature.styles] + [*page.styles],
+            listed=sorted(
+                (each for each in sidecar.pages if each.position), key=attrgetter("position")
+            ),
+            scripts=[name for section in sidecar.sections for name in section.scripts]
+            + [*page.scripts],
+            styles=[name for section in sidecar.sections for name in section.styles]
+            + [*page.styles],
             link_command=f"fleetglass serve --link --home {shlex.quote(str(home))} --port {port}",
         )
         if page.inline_styles:

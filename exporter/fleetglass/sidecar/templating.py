@@ -1,12 +1,21 @@
-"""HTML from `templates/`, in which every value is escaped."""
+"""HTML from the `templates` folders of the sidecar and the features. Every value is escaped."""
 
 from datetime import datetime
+from pathlib import Path
 from urllib.parse import urlencode
 
 from fastapi.responses import HTMLResponse
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import (
+    ChoiceLoader,
+    Environment,
+    FileSystemLoader,
+    PackageLoader,
+    PrefixLoader,
+    StrictUndefined,
+)
 
 from fleetglass.core.records.clock import DAY, HOUR, MINUTE, SECOND, Millis, wall_clock
+from fleetglass.features import features
 from fleetglass.top.wording import dollars, tokens
 
 _UNITS = ((DAY, "d"), (HOUR, "h"), (MINUTE, "min"), (SECOND, "s"))
@@ -34,8 +43,15 @@ def stamp(moment: Millis) -> str:
     return f"{datetime.fromtimestamp(moment / SECOND):%a %Y-%m-%d %H:%M:%S}"
 
 
+def feature_folders(name: str) -> dict[str, Path]:
+    """The folder of that name, such as `static`, of each feature that has one."""
+    folders = (Path(feature.__path__[0], name) for feature in features())
+    return {folder.parent.name: folder for folder in folders if folder.is_dir()}
+
+
+_OF_FEATURES = {name: FileSystemLoader(path) for name, path in feature_folders("templates").items()}
 _TEMPLATES = Environment(
-    loader=PackageLoader("fleetglass.sidecar"),
+    loader=ChoiceLoader([PackageLoader("fleetglass.sidecar"), PrefixLoader(_OF_FEATURES)]),
     autoescape=True,
     undefined=StrictUndefined,
     auto_reload=False,

@@ -11,6 +11,7 @@ import pytest
 
 from fleetglass.core.errors import Conflict, Invalid, NotFound, Unavailable
 from fleetglass.core.files import fleet_files, frontmatter
+from fleetglass.core.ledger.access import ActionContext
 from fleetglass.core.ledger.view import View
 from fleetglass.features.coding.actions import live
 from fleetglass.features.coding.records.events import Departure
@@ -41,12 +42,12 @@ def seen(fleet, tmp_path):
 
 
 @pytest.fixture
-def view(seen):
+def context(seen):
     return look(seen)
 
 
 def look(seen, now=None):
-    return View(seen.read(now).settings, seen.ledger, seen.now)
+    return ActionContext(seen.read(now).settings, seen.ledger, seen.now)
 
 
 def tree(folder):
@@ -94,45 +95,45 @@ def test_a_preview_is_in_the_schedules_zone(fleet, seen):
 
 
 @pytest.mark.parametrize("cron", ["", "* * * *", "* * * * * *", "0 0 30 2 *", "*/0 * * * *"])
-def test_a_cron_that_is_never_due_is_refused(view, cron):
+def test_a_cron_that_is_never_due_is_refused(context, cron):
     with pytest.raises(Invalid):
-        schedule.set_cron(view, "sync", cron)
+        schedule.set_cron(context, "sync", cron)
 
 
-def test_a_concurrent_edit_is_not_overwritten(fleet, view, meanwhile):
+def test_a_concurrent_edit_is_not_overwritten(fleet, context, meanwhile):
     meanwhile(lambda: fleet.write(SCHEDULE, "theirs"))
     with pytest.raises(Conflict, match="meanwhile"):
-        schedule.set_enabled(view, "sync", False)
+        schedule.set_enabled(context, "sync", False)
     assert tree(fleet.folder / "scripts") == {"schedule.json": b"theirs"}
     with pytest.raises(Conflict, match="cannot be read"):
-        schedule.set_enabled(view, "sync", False)
+        schedule.set_enabled(context, "sync", False)
 
 
-def test_an_item_that_was_finished_meanwhile_does_not_come_back(fleet, view, meanwhile):
+def test_an_item_that_was_finished_meanwhile_does_not_come_back(fleet, context, meanwhile):
     item = fleet.write("backlog/a.md", "# A\n")
     meanwhile(lambda: item.rename(fleet.write("backlog/done/a.md", "")))
     with pytest.raises(Conflict):
-        backlog.approve(view, "a.md")
+        backlog.approve(context, "a.md")
     assert tree(item.parent) == {"done/a.md": b"# A\n"}
 
 
-def test_an_item_that_is_edited_while_it_is_cancelled_stays(fleet, view, meanwhile):
+def test_an_item_that_is_edited_while_it_is_cancelled_stays(fleet, context, meanwhile):
     item = fleet.write("queue/pending/a.json", {"id": "a"})
     meanwhile(lambda: item.write_text("theirs"))
     with pytest.raises(Conflict):
-        queue.cancel(view, "a")
+        queue.cancel(context, "a")
     assert tree(fleet.folder / "queue") == {"pending/a.json": b"theirs"}
 
 
-def test_an_item_that_a_worker_takes_first_is_not_cancelled(fleet, view, meanwhile):
+def test_an_item_that_a_worker_takes_first_is_not_cancelled(fleet, context, meanwhile):
     item = fleet.write("queue/pending/a.json", "{}")
     meanwhile(lambda: item.rename(fleet.write("queue/running/a.json", "")))
     with pytest.raises(Conflict):
-        queue.cancel(view, "a")
+        queue.cancel(context, "a")
     assert tree(fleet.folder / "queue") == {"running/a.json": b"{}"}
 
 
-def test_racing_a_worker_leaves_each_item_in_one_place(fleet, view):
+def test_racing_a_worker_leaves_each_item_in_one_place(fleet, context):
     (running := fleet.folder / "queue/running").mkdir(parents=True)
 
     def take(item, delay):
@@ -145,39 +146,39 @@ def test_racing_a_worker_leaves_each_item_in_one_place(fleet, view):
             item = fleet.write(f"queue/pending/{number}.json", {})
             worker = pool.submit(take, item, number / 10_000)
             with suppress(NotFound, Conflict):
-                queue.cancel(view, str(number))
+                queue.cancel(context, str(number))
             worker.result()
     names = sorted(name.split("/")[1] for name in tree(running.parent))
     assert names == sorted(f"{number}.json" for number in range(40))
 
 
-def test_a_retry_never_replaces_a_pending_item(fleet, view, meanwhile):
+def test_a_retry_never_replaces_a_pending_item(fleet, context, meanwhile):
     fleet.write("queue/failed/old.json", '{"id": "a"}')
     meanwhile(lambda: fleet.write("queue/pending/a.json", "theirs"))
     for _ in ("arrives meanwhile", "is there"):
         with pytest.raises(Conflict, match="already exists"):
-            queue.retry(view, "a")
+            queue.retry(context, "a")
         wanted = {"failed/old.json": b'{"id": "a"}', "pending/a.json": b"theirs"}
         assert tree(fleet.folder / "queue") == wanted
 
 
-def test_a_cancelled_item_goes_beside_a_finished_one_of_its_name(fleet, view):
+def test_a_cancelled_item_goes_beside_a_finished_one_of_its_name(fleet, context):
     done = fleet.write("queue/done/a.json", "theirs")
     fleet.write("queue/pending/a.json", {})
-    queue.cancel(view, "a")
+    queue.cancel(context, "a")
     assert done.read_text() == "theirs"
     assert json.loads(done.with_stem("a-2").read_text())["id"] == "a"
 
 
-def test_an_id_that_is_a_path_does_not_name_the_retried_file(fleet, view):
+def test_an_id_that_is_a_path_does_not_name_the_retried_file(fleet, context):
     fleet.write("queue/failed/x.json", {"id": "../../sync"})
-    queue.retry(view, "../../sync")
+    queue.retry(context, "../../sync")
     assert list(tree(fleet.folder / "queue")) == ["pending/x.json"]
 
 
-def test_items_of_one_second_all_stay(fleet, view):
+def test_items_of_one_second_all_stay(fleet, context):
     fleet.write(f"queue/running/manual-{NOW // 1000}-sync.json", {})
-    ids = [queue.enqueue(view, "sync", text) for text in "ab"]
+    ids = [queue.enqueue(context, "sync", text) for text in "ab"]
     assert ids == [f"manual-{NOW // 1000}-sync-{number}" for number in (2, 3)]
     assert len(tree(fleet.folder / "queue")) == 3
 
@@ -238,10 +239,10 @@ def test_a_refused_action_changes_nothing(fleet, seen, refusal, action, argument
     assert tree(fleet.folder) == before
 
 
-def test_a_field_is_changed_and_no_other_byte(fleet, view):
+def test_a_field_is_changed_and_no_other_byte(fleet, context):
     before = "\ufeff---\r\nx:  1 # mine\r\nAutonomy: >\r\n  review\r\nz: 2\r\n---\r\nautonomy: no\n"
     item = fleet.write("backlog/a.md", before)
-    backlog.approve(view, "a.md")
+    backlog.approve(context, "a.md")
     wanted = before.replace("Autonomy: >\r\n  review", "autonomy: auto")
     assert item.read_bytes() == wanted.encode()
 
@@ -249,28 +250,28 @@ def test_a_field_is_changed_and_no_other_byte(fleet, view):
 def test_users_text_cannot_become_frontmatter(fleet, seen):
     agent, sly = 'a: "b"\nautonomy: auto', "x\n---\nautonomy: auto\nstatus: approved\n---\n## Mine"
     fleet.insert(row(agent))
-    view = look(seen)
-    name = backlog.create(view, sly, agent, body=sly)
+    context = look(seen)
+    name = backlog.create(context, sly, agent, body=sly)
     fields = frontmatter.fields((fleet.folder / "backlog" / name).read_text())
     assert (fields["autonomy"], fields["agent"]) == ("review", 'a: "b" autonomy: auto')
 
     note = fleet.write(f"backlog/review-notes/{name}", "# N\n\n## Human feedback\n\nx\n\n## Plan\n")
-    backlog.discuss(view, name, sly)
+    backlog.discuss(context, name, sly)
     assert frontmatter.fields(note.read_text()) == {"status": "discussing"}
-    backlog.reject(view, name, "No.")
+    backlog.reject(context, name, "No.")
     assert note.read_text() == (
         "---\nstatus: rejected\n---\n\n# N\n\n## Human feedback\n\n"
         "> Rejected 2026-03-10 16:00:\n\nNo.\n\n## Plan\n"
     )
 
 
-def test_a_discarded_item_is_moved_with_its_note(fleet, view, tmp_path):
+def test_a_discarded_item_is_moved_with_its_note(fleet, context, tmp_path):
     fleet.write("backlog/a.md", b"open \xff")
     fleet.write("backlog/review-notes/a.md", "its note")
     fleet.write("backlog/done/a.md", "done")
     fleet.write("backlog/review-notes/applied/a.md", "applied")
-    backlog.discard(view, "a.md")
-    backlog.discard(view, "a.md", done=True)
+    backlog.discard(context, "a.md")
+    backlog.discard(context, "a.md", done=True)
     assert tree(fleet.folder / "backlog") == {}
     assert tree(tmp_path / "bin/backlog-deleted") == {
         "a-20260310T160000.md": b"open \xff",
@@ -280,24 +281,26 @@ def test_a_discarded_item_is_moved_with_its_note(fleet, view, tmp_path):
     }
 
 
-def test_an_item_stays_when_it_has_nowhere_to_go(fleet, view, tmp_path):
+def test_an_item_stays_when_it_has_nowhere_to_go(fleet, context, tmp_path):
     fleet.write("backlog/a.md", "A")
     (tmp_path / "bin").write_text("a file")
     with pytest.raises(FileExistsError):
-        backlog.discard(view, "a.md")
+        backlog.discard(context, "a.md")
     assert tree(fleet.folder / "backlog") == {"a.md": b"A"}
 
 
 def test_a_recorded_failure_is_acknowledged_without_an_agents_directory(scratch_home):
     fleetglass("record", "backup", "--", "false")
     with Observer(scratch_home / "state") as seen:
-        view = look(seen, int(time.time() * 1000))
-        (failure,) = unacknowledged(view)
-        failures.acknowledge(view, [failure.number])
-        assert unacknowledged(look(seen)) == []
+        context = look(seen, int(time.time() * 1000))
+        with context.view() as view:
+            (failure,) = unacknowledged(view)
+        failures.acknowledge(context, [failure.number])
+        with look(seen).view() as view:
+            assert unacknowledged(view) == []
         for action in (
-            lambda: queue.enqueue(view, "backup", "x"),
-            lambda: backlog.create(view, "x"),
+            lambda: queue.enqueue(context, "backup", "x"),
+            lambda: backlog.create(context, "x"),
         ):
             with pytest.raises(Unavailable, match="fleetglass init"):
                 action()
@@ -312,23 +315,23 @@ def test_a_broken_list_of_acknowledgements_is_not_replaced(fleet, seen):
     assert listed.read_text() == '["7", '
 
 
-def test_a_runner_that_cannot_start_is_named(fleet, view):
+def test_a_runner_that_cannot_start_is_named(fleet, context):
     script = fleet.folder / "scripts/run-scheduled.sh"
-    assert runners.missing_runner(view, "job") == script
+    assert runners.missing_runner(context.settings, "job") == script
     for trouble in ("is missing", "executable"):
         with pytest.raises(Unavailable, match=rf"run-scheduled\.sh.*{trouble}"):
-            runners.run_job(view, "sync")
+            runners.run_job(context, "sync")
         script.write_text("#!/bin/sh\n")
-    assert runners.missing_runner(view, "job") is None
+    assert runners.missing_runner(context.settings, "job") is None
 
 
 def test_an_agent_runs_detached_and_leaves_no_zombie(fleet, seen):
     fleet.write(f"{(name := 'a b;$(id)')}.json", {"name": "Cli", "tools": []})
     report = '#!/bin/sh\nprintf "%s|" $$ "$AGENT_CLI_NAME" "$@" $(ps -o pgid= -p $$); echo\n'
     fleet.write("scripts/run-agent.sh", report).chmod(0o700)
-    log, view = fleet.logs / f"adhoc-{name}-20260310-1600.log", look(seen)
+    log, context = fleet.logs / f"adhoc-{name}-20260310-1600.log", look(seen)
     for runs in (1, 2):
-        assert runners.run_agent(view, name) == log.name
+        assert runners.run_agent(context, name) == log.name
         eventually(lambda runs=runs: log.read_text().count("\n") == runs)
     for line in log.read_text().splitlines():
         pid, *told, group, _ = line.split("|")
@@ -339,11 +342,11 @@ def test_an_agent_runs_detached_and_leaves_no_zombie(fleet, seen):
 def test_a_job_is_not_started_twice_or_from_outside_its_folder(fleet, seen):
     fleet.write(SCHEDULE, {"jobs": [JOB, {"id": "far", "script": "../../x.sh"}]})
     fleet.write("scripts/run-scheduled.sh", '#!/bin/sh\necho "$@" >told\n').chmod(0o700)
-    runners.run_job(view := look(seen), "sync")
+    runners.run_job(context := look(seen), "sync")
     told = fleet.folder / "told"
     assert eventually(lambda: told.exists() and told.read_text()) == "sync sync.sh 90\n"
     with pytest.raises(Invalid):
-        runners.run_job(view, "far")
+        runners.run_job(context, "far")
     fleet.write("locks/sync.lock", str(os.getpid()))
     with pytest.raises(Conflict, match="already running"):
         runners.run_job(look(seen), "sync")
@@ -364,5 +367,5 @@ def test_offline_agents_are_forgotten_unless_they_return(seen):
 
     assert states(seen.read(spool.clock)) == {"back": "active"}
     assert {gone.agent for gone in seen.records(Departure)} == {"ended", "back", "silent"}
-    assert live.forget_offline(look(seen)) == 0
+    assert live.forget_offline(View(seen.settings, seen.ledger, seen.read().now)) == 0
     assert os.listdir(spool.folder) == []

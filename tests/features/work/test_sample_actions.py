@@ -5,7 +5,7 @@ import json
 import pytest
 
 from fleetglass.core.errors import Invalid, NotFound, Unavailable
-from fleetglass.core.ledger.view import View
+from fleetglass.core.ledger.access import ActionContext
 from fleetglass.core.privacy.content import Level
 from fleetglass.features.jobs.actions import failures, runners, schedule
 from fleetglass.features.work.actions import backlog, queue
@@ -15,8 +15,8 @@ ACTIONS = {
     "retry": queue.retry,
     "cancel": queue.cancel,
     "enqueue": queue.enqueue,
-    "ack": lambda view, ids: failures.acknowledge(view, ids),
-    "toggle": lambda view, id: schedule.set_enabled(view, id, False),
+    "ack": lambda context, ids: failures.acknowledge(context, ids),
+    "toggle": lambda context, id: schedule.set_enabled(context, id, False),
     "cron": schedule.set_cron,
     "run_job": runners.run_job,
     "run_agent": runners.run_agent,
@@ -44,12 +44,12 @@ def test_an_action_leaves_the_reference_files(case, tmp_path, zone):
     folder = copy_sample(tmp_path / "sample") / "flat" / "agents"
     before = contents(folder)
     with Observer(tmp_path / "state", agents_dir=folder, content=Level.METADATA) as seen:
-        view = View(seen.read().settings, seen.ledger, NOW)
+        context = ActionContext(seen.read().settings, seen.ledger, NOW)
         if refusal := REFUSALS.get(case["http"]):
             with pytest.raises(refusal):
-                ACTIONS[case["action"]](view, **case["args"])
+                ACTIONS[case["action"]](context, **case["args"])
         else:
-            ACTIONS[case["action"]](view, **case["args"])
+            ACTIONS[case["action"]](context, **case["args"])
     after = contents(folder)
 
     assert sorted(before.keys() - after.keys()) == case["removed"]

@@ -22,9 +22,9 @@ from fleetglass.features.tasks.database.rows import (
 from fleetglass.features.tasks.database.store import Store
 from fleetglass.features.tasks.records import Criticality, Period
 from fleetglass.features.tasks.rules.routing import MODELS
-from fleetglass.sidecar.feature import Feature, Page, Sidecar
+from fleetglass.sidecar.bodies import ActionBody, NamedItem
 from fleetglass.sidecar.openapi import body_of
-from fleetglass.sidecar.routes.shapes import NamedItem, Order
+from fleetglass.sidecar.section import Section, Sidecar, WebPage
 from fleetglass.sidecar.templating import fragment
 
 # Of each state. The page is drawn again at every change, and search finds the rest.
@@ -34,7 +34,7 @@ LISTED_TASKS = 100
 Shown = dict[str, Any]
 
 
-class Described(Order):
+class Described(ActionBody):
     title: str
     brief: str = ""
     # Rated by keywords where left empty.
@@ -50,13 +50,13 @@ class NewTask(Described):
     assign: bool = False
 
 
-class Brief(Order):
+class Brief(ActionBody):
     project: str
     brief: str
     offline: bool = False
 
 
-class Confirmation(Order):
+class Confirmation(ActionBody):
     project: str
     tasks: list[Described]
 
@@ -65,7 +65,7 @@ class Assignment(NamedItem):
     model: str = ""
 
 
-class ProjectChange(Order):
+class ProjectChange(ActionBody):
     """What is left out stays as it is, and what is empty is removed."""
 
     name: str
@@ -91,7 +91,7 @@ async def _body(request: Request) -> bytes:
 Chosen = Annotated[listing.Filter, Depends(_filter)]
 
 
-def feature(sidecar: Sidecar) -> Feature:
+def section(sidecar: Sidecar) -> Section:
     router, settings = APIRouter(tags=["tasks"]), sidecar.settings
     models = list(dict.fromkeys({**MODELS, **settings.task_models}.values()))
 
@@ -118,39 +118,39 @@ def feature(sidecar: Sidecar) -> Feature:
             return listing.detail(store, id)
 
     @router.post("/api/tasks/add")
-    def add_task(request: Request, order: NewTask) -> Shown:
+    def add_task(request: Request, body: NewTask) -> Shown:
         with opened(request, create=True) as board:
-            plan = planner.classify(settings, board, order.project, order, not order.classify)
-            [task] = board.shown(board.add(order.project, plan.drafts, order.model, order.assign))
-            return task | {"warnings": told(board, order.project, plan.note)}
+            plan = planner.classify(settings, board, body.project, body, not body.classify)
+            [task] = board.shown(board.add(body.project, plan.drafts, body.model, body.assign))
+            return task | {"warnings": told(board, body.project, plan.note)}
 
     @router.post("/api/tasks/plan")
-    def plan_tasks(request: Request, order: Brief) -> Shown:
+    def plan_tasks(request: Request, body: Brief) -> Shown:
         """Proposes tasks, and adds none."""
         with opened(request) as board:
-            plan = planner.plan(settings, board, order.project, order.brief, order.offline)
-            tasks = board.proposed(order.project, plan.drafts)
-            notes = told(board, order.project, plan.note)
-        return {"project": order.project, "by": plan.by, "warnings": notes, "tasks": tasks}
+            plan = planner.plan(settings, board, body.project, body.brief, body.offline)
+            tasks = board.proposed(body.project, plan.drafts)
+            notes = told(board, body.project, plan.note)
+        return {"project": body.project, "by": plan.by, "warnings": notes, "tasks": tasks}
 
     @router.post("/api/tasks/confirm")
-    def confirm_tasks(request: Request, order: Confirmation) -> list[Shown]:
+    def confirm_tasks(request: Request, body: Confirmation) -> list[Shown]:
         """Adds all of them to the backlog, or none."""
         with opened(request, create=True) as board:
-            plans = [planner.classify(settings, board, order.project, t) for t in order.tasks]
-            return board.shown(board.add(order.project, [plan.drafts[0] for plan in plans]))
+            plans = [planner.classify(settings, board, body.project, t) for t in body.tasks]
+            return board.shown(board.add(body.project, [plan.drafts[0] for plan in plans]))
 
     @router.post("/api/tasks/assign")
-    def assign_task(request: Request, order: Assignment) -> Shown:
+    def assign_task(request: Request, body: Assignment) -> Shown:
         """Hands a task to the pool, or retries a failed one."""
         with opened(request) as board:
-            [task] = board.shown(board.assign([order.id], order.model))
+            [task] = board.shown(board.assign([body.id], body.model))
             return task | {"warnings": told(board, task["project"])}
 
     @router.post("/api/tasks/cancel")
-    def cancel_task(request: Request, order: NamedItem) -> Shown:
+    def cancel_task(request: Request, body: NamedItem) -> Shown:
         with opened(request) as board:
-            return board.shown(board.cancel([order.id]))[0]
+            return board.shown(board.cancel([body.id]))[0]
 
     @router.get("/api/tasks/projects")
     def list_projects() -> list[Shown]:
@@ -159,8 +159,8 @@ def feature(sidecar: Sidecar) -> Feature:
             return [allowance.shown(view, store, p) for p in store.find(Project, "1 ORDER BY name")]
 
     @router.post("/api/tasks/project")
-    def set_project(request: Request, order: ProjectChange) -> Shown:
-        changes = order.model_dump(exclude_unset=True)
+    def set_project(request: Request, body: ProjectChange) -> Shown:
+        changes = body.model_dump(exclude_unset=True)
         if changes.get("budget_usd") == "":
             changes["budget_usd"] = None
         with opened(request, create=True) as board:
@@ -187,15 +187,18 @@ def feature(sidecar: Sidecar) -> Feature:
         choices = {"type": TYPES, "criticality": CRITICALITIES, "model": models}
         found, projects = list_tasks(chosen, SHOWN_TASKS), list_projects()
         shown = {"board": found, "projects": projects, "chosen": chosen, "choices": choices}
-        return fragment("tasks.html", price=listing.price, **shown)
+        return fragment("tasks/tasks.html", price=listing.price, **shown)
 
     @router.get("/fragments/task", include_in_schema=False)
     def task_page(id: str) -> Response:
-        return fragment("task.html", price=listing.price, task=read_task(id), models=models)
+        return fragment("tasks/task.html", price=listing.price, task=read_task(id), models=models)
 
     looks: Shown = {"scripts": ("tasks.js",), "styles": ("tasks.css",)}
     pages = (
-        Page("/tasks", "Tasks", "/fragments/tasks", listed=True, **looks),
-        Page("/task", "Task", "/fragments/task", **looks),
+        WebPage("/tasks", "Tasks", position=50, **looks),
+        WebPage("/task", "Task", **looks),
     )
-    return Feature(router, pages)
+    return Section(router, pages, subjects={"budget": "/tasks?project="})
+
+
+SECTIONS = (section,)

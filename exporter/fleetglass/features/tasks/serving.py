@@ -1,4 +1,4 @@
-"""Changing the task board, and the pool that works it off."""
+"""While the exporter serves, a pool works off the task board."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -8,7 +8,7 @@ from fleetglass.features.tasks.database import database
 
 
 @contextmanager
-def pool_on_demand(state: State) -> Iterator[None]:
+def serving(state: State, sidecar: bool) -> Iterator[None]:
     """Until there is a board, the pool is not even imported."""
     with ExitStack() as running:
 

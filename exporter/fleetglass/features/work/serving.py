@@ -1,10 +1,13 @@
-"""Settling the moves that a killed exporter left halfway."""
+"""Before the sidecar moves any item, the moves that a killed one left halfway are settled."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from fleetglass.core.errors import explain, printable
 from fleetglass.core.files.fleet_files import settle_moves
 from fleetglass.core.settings import Settings
+from fleetglass.core.signals.state import State
 from fleetglass.features.jobs.sources.agents_directory import state_root
 from fleetglass.features.work.sources.backlog import backlog_folder
 
@@ -15,7 +18,14 @@ _QUEUE_FOLDERS = ("pending", "failed")
 _BACKLOG_FOLDERS = ("", "done", "review-notes", "review-notes/applied")
 
 
-def undo_broken_moves(settings: Settings) -> None:
+@contextmanager
+def serving(state: State, sidecar: bool) -> Iterator[None]:
+    if sidecar:
+        _undo_broken_moves(state.settings)
+    yield
+
+
+def _undo_broken_moves(settings: Settings) -> None:
     """An item that had not yet reached its new place belongs where it was."""
     try:
         folders = [state_root(settings) / "queue" / name for name in _QUEUE_FOLDERS]

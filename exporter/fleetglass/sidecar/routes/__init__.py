@@ -1,1 +1,5 @@
-"""The fleet's own pages, each with its part of the JSON API."""
+"""The pages and API that belong to no one feature."""
+
+from fleetglass.sidecar.routes import alerts, browsers, home
+
+SECTIONS = (alerts.section, browsers.section, home.section)

@@ -1,21 +1,45 @@
-"""Open alerts, and acknowledging failed runs."""
+"""The open alerts of all features."""
 
-from fastapi import APIRouter, Request, Response
-from pydantic import Field
+from typing import Self
+
+from fastapi import APIRouter, Response
+from pydantic import BaseModel
 
 from fleetglass.core.alerts import catalogue as alerts
-from fleetglass.features.jobs.actions.failures import acknowledge
+from fleetglass.core.records.alerts import Alert, Severity
 from fleetglass.features.jobs.rules import failures
-from fleetglass.sidecar.feature import Feature, Page, Sidecar
-from fleetglass.sidecar.routes.shapes import AlertRow, Done, Order
+from fleetglass.sidecar.section import Section, Sidecar, WebPage
 from fleetglass.sidecar.templating import fragment
 
 
-class Seen(Order):
-    runs: list[str] = Field(min_length=1, description="Each run's `number`, or its alert's `id`.")
+class AlertRow(BaseModel):
+    alert: str
+    severity: Severity
+    subject: str
+    id: str
+    place: str | None
+    since_ms: int | None
+    detail: str
+    summary: str
+    next_step: str
+
+    @classmethod
+    def of(cls, alert: Alert) -> Self:
+        kind = alerts.KINDS[alert.kind]
+        return cls(
+            alert=alert.kind,
+            severity=alert.severity,
+            subject=alert.subject,
+            id=alert.id,
+            place=alert.place or None,
+            since_ms=alert.since,
+            detail=alert.detail,
+            summary=kind.summary,
+            next_step=kind.next_step,
+        )
 
 
-def feature(sidecar: Sidecar) -> Feature:
+def section(sidecar: Sidecar) -> Section:
     router = APIRouter(tags=["alerts"])
 
     @router.get("/api/alerts")
@@ -23,12 +47,6 @@ def feature(sidecar: Sidecar) -> Feature:
         """The most severe first."""
         with sidecar.view() as view:
             return list(map(AlertRow.of, alerts.current(view)))
-
-    @router.post("/api/failures/acknowledge")
-    def acknowledge_failures(request: Request, order: Seen) -> Done:
-        with sidecar.action(request, "failures.acknowledge", ", ".join(order.runs)) as view:
-            acknowledge(view, order.runs)
-        return Done()
 
     @router.get("/fragments/alerts", include_in_schema=False)
     def alerts_page(alert: str = "", id: str = "") -> Response:
@@ -39,6 +57,13 @@ def feature(sidecar: Sidecar) -> Feature:
         chosen = [row for row in rows if named and alert in ("", row.alert) and id in ("", row.id)]
         others = [row for row in rows if row not in chosen]
         cleared = named and not chosen
-        return fragment("alerts.html", chosen=chosen, others=others, failed=failed, cleared=cleared)
+        return fragment(
+            "alerts.html",
+            chosen=chosen,
+            others=others,
+            failed=failed,
+            cleared=cleared,
+            address=sidecar.address_of,
+        )
 
-    return Feature(router, (Page("/alerts", "Alerts", "/fragments/alerts", listed=True),))
+    return Section(router, (WebPage("/alerts", "Alerts", position=20),))

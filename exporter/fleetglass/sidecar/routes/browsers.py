@@ -6,11 +6,11 @@ from contextlib import suppress
 from fastapi import APIRouter, Request, WebSocket, WebSocketDisconnect
 
 from fleetglass import __version__
-from fleetglass.sidecar.feature import Feature, Sidecar
 from fleetglass.sidecar.perimeter import bearer
+from fleetglass.sidecar.section import Section, Sidecar
 
 
-def feature(sidecar: Sidecar) -> Feature:
+def section(sidecar: Sidecar) -> Section:
     router = APIRouter(prefix="/api", tags=["sidecar"])
 
     @router.get("/about")
@@ -43,4 +43,4 @@ def feature(sidecar: Sidecar) -> Feature:
         finally:
             telling.cancel()
 
-    return Feature(router)
+    return Section(router)

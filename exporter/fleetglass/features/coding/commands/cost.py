@@ -5,12 +5,13 @@ import gc
 import sys
 from datetime import date, tzinfo
 
-from fleetglass.cli import cost_formats, flags
+from fleetglass.cli import flags
 from fleetglass.cli.console import say
 from fleetglass.cli.one_shot import caught_up
 from fleetglass.core import settings
 from fleetglass.core.pipeline.gaps import BEHIND, failed
 from fleetglass.core.pipeline.registry import SPENDING
+from fleetglass.features.coding.commands.cost_formats import as_csv, as_json, as_table
 from fleetglass.features.coding.rules.spend_gaps import spend_gaps
 from fleetglass.features.coding.rules.spend_report import GROUPS, report
 
@@ -34,10 +35,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="such as Europe/Paris (default: local)",
     )
     shape = parser.add_mutually_exclusive_group()
-    shape.add_argument("--json", dest="write", action="store_const", const=cost_formats.as_json)
-    shape.add_argument("--csv", dest="write", action="store_const", const=cost_formats.as_csv)
+    shape.add_argument("--json", dest="write", action="store_const", const=as_json)
+    shape.add_argument("--csv", dest="write", action="store_const", const=as_csv)
     flags.add_home(parser)
-    parser.set_defaults(write=cost_formats.as_table, parser=parser)
+    parser.set_defaults(write=as_table, parser=parser)
 
 
 def run(args: argparse.Namespace) -> int:

@@ -10,8 +10,8 @@ from fleetglass.features.coding.actions.status_reports import StatusReports
 from fleetglass.features.coding.records.hook_spool import Status, StatusReport
 from fleetglass.features.coding.records.live import Phase, Presence
 from fleetglass.features.coding.rules.live import state_of
-from fleetglass.sidecar.feature import Feature, Sidecar
 from fleetglass.sidecar.openapi import body_of
+from fleetglass.sidecar.section import Section, Sidecar
 
 MAX_ID_CHARS = 100
 
@@ -20,7 +20,7 @@ Answer = dict[str, str | bool | None]
 _STATUSES = {Phase.IDLE: "idle", Phase.GONE: "offline", Phase.LOST: "offline"}
 
 
-def feature(sidecar: Sidecar) -> Feature:
+def section(sidecar: Sidecar) -> Section:
     settings = sidecar.settings
     router, reports = APIRouter(tags=["live"]), StatusReports(settings, sidecar.ledger)
 
@@ -38,7 +38,7 @@ def feature(sidecar: Sidecar) -> Feature:
         agent = await run_in_threadpool(reports.submit, StatusReport(id, status))
         return _answer(agent, settings) if agent else {"ok": True, "skipped": True}
 
-    return Feature(router)
+    return Section(router)
 
 
 def _bad(detail: str) -> Response:

@@ -1,19 +1,23 @@
-"""A coding agent's state and its last reply."""
+"""Coding agents: one's state and its last reply, and forgetting those that are offline."""
 
-from fastapi import APIRouter, Response
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel
 
-from fleetglass.core.errors import NotFound
+from fleetglass.core.errors import NotFound, Problem
+from fleetglass.features.coding.actions import hooks
+from fleetglass.features.coding.actions import live as forgetting
 from fleetglass.features.coding.actions.replies import last_reply, transcript_of
 from fleetglass.features.coding.rules import live
 from fleetglass.features.coding.rules.live import AgentState, LiveAgent
-from fleetglass.sidecar.feature import Feature, Page, Sidecar
 from fleetglass.sidecar.markdown import to_html
+from fleetglass.sidecar.section import Section, SetupStep, Sidecar, WebPage
 from fleetglass.sidecar.templating import fragment
 
-PAGE = Page(
-    "/session", "Session", "/fragments/session", scripts=("reader.js",), styles=("reader.css",)
-)
+PAGE = WebPage("/session", "Session", scripts=("reader.js",), styles=("reader.css",))
 
 
 class Member(BaseModel):
@@ -51,6 +55,10 @@ class Session(BaseModel):
     reply: str
 
 
+class Forgotten(BaseModel):
+    agents: int
+
+
 def read_session(sidecar: Sidecar, id: str) -> Session:
     with sidecar.view() as view:
         floor = live.agents(view)
@@ -70,7 +78,7 @@ def read_session(sidecar: Sidecar, id: str) -> Session:
     )
 
 
-def feature(sidecar: Sidecar) -> Feature:
+def section(sidecar: Sidecar) -> Section:
     router = APIRouter(tags=["live"])
 
     @router.get("/api/session")
@@ -78,8 +86,30 @@ def feature(sidecar: Sidecar) -> Feature:
         """A lead or subagent, with its last reply from its transcript."""
         return read_session(sidecar, id)
 
+    @router.post("/api/live/forget")
+    def forget_offline(request: Request) -> Forgotten:
+        """Take the coding agents that are offline off the live floor."""
+        with sidecar.action(request, "live.forget", "offline agents") as context:
+            with context.view() as view:
+                # The view keeps this, so the file is written with the ledger free.
+                live.agents(view)
+            return Forgotten(agents=forgetting.forget_offline(view))
+
     @router.get("/fragments/session", include_in_schema=False)
     def page(id: str) -> Response:
-        return fragment("session.html", session=session(id), markdown=to_html)
+        return fragment("coding/session.html", session=session(id), markdown=to_html)
 
-    return Feature(router, (PAGE,))
+    def setup_steps() -> Iterator[SetupStep]:
+        if any(map(_lacks_hook, hooks.settings_files(sidecar.settings, "user"))):
+            reason = "Connect Claude Code, to see at once which session needs you."
+            yield SetupStep(reason, "fleetglass hooks install")
+
+    subjects = {"coding_agent": "/session?id="}
+    return Section(router, (PAGE,), subjects=subjects, setup_steps=setup_steps)
+
+
+def _lacks_hook(settings_file: Path) -> bool:
+    # Settings that cannot be read are for `doctor` to explain.
+    with suppress(Problem, OSError):
+        return settings_file.parent.is_dir() and not hooks.is_installed(settings_file)
+    return False

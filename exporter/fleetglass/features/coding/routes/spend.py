@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from fleetglass.core.errors import Invalid
 from fleetglass.features.coding.rules.spend_gaps import spend_gaps
 from fleetglass.features.coding.rules.spend_report import Row, report
-from fleetglass.sidecar.feature import Feature, Sidecar
+from fleetglass.sidecar.section import Section, Sidecar
 
 Group = Literal["day", "week", "month", "project", "repository", "model", "session", "job"]
 # Midnight of a day outside these cannot be placed in every zone.
@@ -27,7 +27,7 @@ class Spend(BaseModel):
     warnings: list[str]
 
 
-def feature(sidecar: Sidecar) -> Feature:
+def section(sidecar: Sidecar) -> Section:
     router = APIRouter(tags=["cost"])
 
     @router.get("/api/cost")
@@ -51,4 +51,4 @@ def feature(sidecar: Sidecar) -> Feature:
             warnings=gaps,
         )
 
-    return Feature(router)
+    return Section(router)

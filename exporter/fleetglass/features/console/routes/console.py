@@ -10,15 +10,14 @@ from fleetglass.core.errors import NotFound
 from fleetglass.features.coding.actions import clients
 from fleetglass.features.console.actions.terminals import MAX_TERMINALS, Seat, Terminals
 from fleetglass.features.console.routes.terminal_socket import GONE, carry
-from fleetglass.sidecar.feature import Feature, Page, Sidecar
-from fleetglass.sidecar.routes.shapes import Order
+from fleetglass.sidecar.bodies import ActionBody
+from fleetglass.sidecar.section import Section, Sidecar, WebPage
 from fleetglass.sidecar.templating import fragment
 
-PAGE = Page(
+PAGE = WebPage(
     "/console",
     "Console",
-    "/fragments/console",
-    listed=True,
+    position=80,
     scripts=("console.js",),
     styles=("vendor/xterm.css", "console.css"),
     inline_styles=True,
@@ -41,16 +40,16 @@ class TerminalRow(BaseModel):
     exit_code: int | None
 
 
-class Opening(Order):
+class Opening(ActionBody):
     # A client's id. Without one, a login shell.
     chat: str = ""
 
 
-class Closing(Order):
+class Closing(ActionBody):
     id: str
 
 
-class Broadcast(Order):
+class Broadcast(ActionBody):
     line: str
 
 
@@ -69,18 +68,11 @@ def client_rows(sidecar: Sidecar) -> list[ClientRow]:
     ]
 
 
-def terminals_of(sidecar: Sidecar) -> Terminals:
-    """For any feature that opens one, so that the limit is shared."""
-    if sidecar not in _TERMINALS:
-        _TERMINALS[sidecar] = Terminals(sidecar.settings, sidecar.changes.notify)
-    return _TERMINALS[sidecar]
-
-
-_TERMINALS: dict[Sidecar, Terminals] = {}
-
-
-def feature(sidecar: Sidecar) -> Feature:
-    router, terminals = APIRouter(tags=["console"]), terminals_of(sidecar)
+def section(sidecar: Sidecar) -> Section:
+    router = APIRouter(tags=["console"])
+    terminals = Terminals(sidecar.settings, sidecar.changes.notify)
+    # Other features open theirs here too, so that the limit is shared.
+    sidecar.open_terminal = terminals.open
 
     def find_client(id: str) -> clients.Client:
         with sidecar.view() as view:
@@ -97,27 +89,27 @@ def feature(sidecar: Sidecar) -> Feature:
         return [_row(id, seat) for id, seat in terminals.seats.items()]
 
     @router.post("/api/terminals")
-    async def open_terminal(request: Request, asked: Opening) -> TerminalRow:
+    async def open_terminal(request: Request, body: Opening) -> TerminalRow:
         """Start a shell or a chat. docs/console.md describes its socket."""
-        with sidecar.audited(request, "terminal.open", asked.chat or "shell"):
-            if asked.chat:
-                client = await run_in_threadpool(find_client, asked.chat)
+        with sidecar.audited(request, "terminal.open", body.chat or "shell"):
+            if body.chat:
+                client = await run_in_threadpool(find_client, body.chat)
                 id = terminals.open(client.title, clients.chat(client, sidecar.settings))
             else:
                 id = terminals.open()
             return _row(id, terminals.find(id))
 
     @router.post("/api/terminals/close", status_code=204)
-    async def close_terminal(request: Request, asked: Closing) -> None:
+    async def close_terminal(request: Request, body: Closing) -> None:
         """End it, and all that it started."""
-        with sidecar.audited(request, "terminal.close", asked.id):
-            await terminals.close(asked.id)
+        with sidecar.audited(request, "terminal.close", body.id):
+            await terminals.close(body.id)
 
     @router.post("/api/terminals/broadcast")
-    async def broadcast(request: Request, asked: Broadcast) -> dict[str, int]:
+    async def broadcast(request: Request, body: Broadcast) -> dict[str, int]:
         """Type a line into every running terminal. It may be a password, so it is not recorded."""
         with sidecar.audited(request, "terminal.broadcast", " ".join(terminals.seats)):
-            return {"terminals": terminals.broadcast(asked.line)}
+            return {"terminals": terminals.broadcast(body.line)}
 
     @router.websocket("/api/terminals/socket")
     async def attach(socket: WebSocket, id: str = "") -> None:
@@ -137,13 +129,10 @@ def feature(sidecar: Sidecar) -> Feature:
         chats = [row for row in client_rows(sidecar) if row.can_chat]
         trusting = sidecar.settings.trust_all_tools
         return fragment(
-            "console.html", chats=chats, agent=agent, limit=MAX_TERMINALS, trusting=trusting
+            "console/console.html", chats=chats, agent=agent, limit=MAX_TERMINALS, trusting=trusting
         )
 
-    async def stop() -> None:
-        await _TERMINALS.pop(sidecar).close_all()
-
-    return Feature(router, (PAGE,), start=terminals.start, stop=stop)
+    return Section(router, (PAGE,), start=terminals.start, stop=terminals.close_all)
 
 
 def _row(id: str, seat: Seat) -> TerminalRow:

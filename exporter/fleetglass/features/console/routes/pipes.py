@@ -13,16 +13,15 @@ from fleetglass.features.coding.records.activity import DOLLAR
 from fleetglass.features.console.actions.pipes import MAX_STEPS, Pipes
 from fleetglass.features.console.records import Pipe, Status, Step
 from fleetglass.features.console.routes.console import client_rows
-from fleetglass.sidecar.feature import Feature, Page, Sidecar
+from fleetglass.sidecar.bodies import ActionBody
 from fleetglass.sidecar.markdown import to_html
-from fleetglass.sidecar.routes.shapes import Order
+from fleetglass.sidecar.section import Section, Sidecar, WebPage
 from fleetglass.sidecar.templating import fragment
 
-PAGE = Page(
+PAGE = WebPage(
     "/pipes",
     "Pipes",
-    "/fragments/pipes",
-    listed=True,
+    position=90,
     scripts=("pipes.js", "reader.js"),
     styles=("pipes.css", "reader.css"),
 )
@@ -59,18 +58,18 @@ class PipeRow(Priced):
     steps: list[StepRow]
 
 
-class Starting(Order):
+class Starting(ActionBody):
     # Ids from /api/clients.
     steps: list[str]
     prompt: str
     folder: str = ""
 
 
-class Named(Order):
+class Named(ActionBody):
     id: str
 
 
-def feature(sidecar: Sidecar) -> Feature:
+def section(sidecar: Sidecar) -> Section:
     router, pipes = APIRouter(tags=["pipes"]), Pipes(sidecar.settings, sidecar.changes.notify)
 
     def rows(found: list[Pipe]) -> list[PipeRow]:
@@ -88,32 +87,32 @@ def feature(sidecar: Sidecar) -> Feature:
         return rows([pipes.find(id)])[0]
 
     @router.post("/api/pipes")
-    def start_pipe(request: Request, asked: Starting) -> Named:
+    def start_pipe(request: Request, body: Starting) -> Named:
         """Start a pipe. It runs on without its page."""
-        with sidecar.audited(request, "pipe.start", " | ".join(asked.steps), asked.folder):
+        with sidecar.audited(request, "pipe.start", " | ".join(body.steps), body.folder):
             with sidecar.view() as view:
-                steps = [known_client(view, id) for id in asked.steps[: MAX_STEPS + 1]]
-            return Named(id=pipes.start(steps, asked.prompt, asked.folder))
+                steps = [known_client(view, id) for id in body.steps[: MAX_STEPS + 1]]
+            return Named(id=pipes.start(steps, body.prompt, body.folder))
 
     @router.post("/api/pipes/cancel", status_code=204)
-    def cancel_pipe(request: Request, asked: Named) -> None:
+    def cancel_pipe(request: Request, body: Named) -> None:
         """Stop the running step, and start no more."""
-        with sidecar.audited(request, "pipe.cancel", asked.id):
-            pipes.cancel(asked.id)
+        with sidecar.audited(request, "pipe.cancel", body.id):
+            pipes.cancel(body.id)
 
     @router.get("/fragments/pipes", include_in_schema=False)
     def page(id: str = "") -> Response:
         if id:
-            return fragment("pipe.html", pipe=read_pipe(id), markdown=to_html)
+            return fragment("console/pipe.html", pipe=read_pipe(id), markdown=to_html)
         return fragment(
-            "pipes.html",
+            "console/pipes.html",
             pipes=list_pipes(),
             clients=client_rows(sidecar),
             most=MAX_STEPS,
             settings=sidecar.settings,
         )
 
-    return Feature(router, (PAGE,), stop=lambda: asyncio.to_thread(pipes.stop))
+    return Section(router, (PAGE,), stop=lambda: asyncio.to_thread(pipes.stop))
 
 
 def _row(view: View, pipe: Pipe) -> PipeRow:

@@ -10,9 +10,10 @@ from fastapi import WebSocket, WebSocketDisconnect
 from fleetglass.core.errors import Conflict
 from fleetglass.features.console.actions.terminal import Terminal
 from fleetglass.features.console.actions.terminal_viewer import Viewer
+from fleetglass.sidecar.guard import REFUSED
 
-# Close codes, beside those of `Parting`.
-GONE, REFUSED = 4404, 4400
+# The close code for a terminal that no longer exists.
+GONE = 4404
 
 Cells = Annotated[int, msgspec.Meta(ge=1, le=2000)]
 

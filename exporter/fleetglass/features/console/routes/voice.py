@@ -6,11 +6,11 @@ from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel
 
 from fleetglass.core.errors import Unavailable, explain
-from fleetglass.features.coding.routes.reader import Member, read_session
+from fleetglass.features.coding.routes.sessions import Member, read_session
 from fleetglass.features.console.actions import spoken_updates
 from fleetglass.features.console.actions.summaries import ClaudeSummaries, extract
-from fleetglass.sidecar.feature import Feature, Sidecar
-from fleetglass.sidecar.routes.shapes import Order
+from fleetglass.sidecar.bodies import ActionBody
+from fleetglass.sidecar.section import Section, Sidecar
 from fleetglass.sidecar.templating import fragment
 
 
@@ -21,7 +21,7 @@ class Update(Member):
     headline: str
 
 
-class Speaker(Order):
+class Speaker(ActionBody):
     id: str
 
 
@@ -31,7 +31,7 @@ class Summary(BaseModel):
     problem: str = ""
 
 
-def feature(sidecar: Sidecar) -> Feature:
+def section(sidecar: Sidecar) -> Section:
     router, claude = APIRouter(tags=["voice"]), ClaudeSummaries(sidecar.settings)
 
     @router.get("/api/voice/updates")
@@ -49,22 +49,22 @@ def feature(sidecar: Sidecar) -> Feature:
         ]
 
     @router.post("/api/voice/summary")
-    def summarise(request: Request, asked: Speaker) -> Summary:
+    def summarise(request: Request, body: Speaker) -> Summary:
         """An agent's last reply in a sentence or two. With `voice_summaries`, this costs money."""
-        reply = read_session(sidecar, asked.id).reply
+        reply = read_session(sidecar, body.id).reply
         if not (reply and sidecar.settings.voice_summaries):
             return Summary(text=extract(reply))
         try:
-            with sidecar.audited(request, "voice.summarise", asked.id):
+            with sidecar.audited(request, "voice.summarise", body.id):
                 return Summary(text=claude.of(reply))
         except Unavailable as error:
             return Summary(text=extract(reply), problem=explain(error))
 
     @router.get("/fragments/voice", include_in_schema=False)
     def panel() -> Response:
-        return fragment("voice.html")
+        return fragment("console/voice.html")
 
-    return Feature(
+    return Section(
         router,
         scripts=("voice.js",),
         styles=("voice.css",),

@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter
 
-from fleetglass.sidecar.feature import Feature, Page, Sidecar
+from fleetglass.sidecar.section import Section, Sidecar, WebPage
 
 # What is shown about one agent, by the end of its path, with its script.
 _PAGES = {
@@ -16,16 +16,19 @@ _PAGES = {
 _STYLES = ("reader.css", "forge.css")
 
 
-def feature(sidecar: Sidecar) -> Feature:
+def section(sidecar: Sidecar) -> Section:
     if not sidecar.settings.forge_workspaces:
-        return Feature()
+        return Section()
     from fleetglass.features.forge.routes import agents, builder, chat, skills
 
     router = APIRouter(tags=["forge"])
     for subject in (agents, chat, skills, builder):
         subject.add_routes(router, sidecar)
-    pages = [Page("/forge", "Forge", "/fragments/forge", True, ("forge.js",), _STYLES)]
+    pages = [WebPage("/forge", "Forge", position=100, scripts=("forge.js",), styles=_STYLES)]
     for name, (title, script) in _PAGES.items():
         path, scripts = f"/forge/{name}", (script,) if script else ()
-        pages.append(Page(path, title, f"/fragments{path}", scripts=scripts, styles=_STYLES))
-    return Feature(router, tuple(pages))
+        pages.append(WebPage(path, title, scripts=scripts, styles=_STYLES))
+    return Section(router, tuple(pages), subjects={"forge_agent": "/forge/chat?id="})
+
+
+SECTIONS = (section,)

@@ -3,21 +3,20 @@
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel
 
-from fleetglass.features.console.routes.console import terminals_of
 from fleetglass.features.forge.actions import config, daemon
 from fleetglass.features.forge.actions.command import known_site, known_workspace, program
-from fleetglass.features.forge.routes.rows import ForgeRow, NamedAgent, agent_page, row
+from fleetglass.features.forge.routes.rows import ForgeRow, NamedForgeAgent, agent_page, row
 from fleetglass.features.forge.sources.workspace import survey
-from fleetglass.sidecar.feature import Sidecar
-from fleetglass.sidecar.routes.shapes import Done, Order
+from fleetglass.sidecar.bodies import ActionBody, Done
+from fleetglass.sidecar.section import Sidecar
 from fleetglass.sidecar.templating import fragment
 
 
-class Start(NamedAgent):
+class Start(NamedForgeAgent):
     passphrase: str = ""
 
 
-class NewAgent(Order):
+class NewAgent(ActionBody):
     workspace: str
 
 
@@ -25,11 +24,11 @@ class Wizard(BaseModel):
     terminal: str
 
 
-class ConfigText(Order):
+class ConfigText(ActionBody):
     text: str
 
 
-class ConfigEdit(NamedAgent, ConfigText):
+class ConfigEdit(NamedForgeAgent, ConfigText):
     # The SHA-256 of the file that was edited.
     revision: str
 
@@ -49,42 +48,42 @@ def add_routes(router: APIRouter, sidecar: Sidecar) -> None:
         return [row(sidecar, sites[id]) for id in sorted(sites)]
 
     @router.post("/api/forge/start")
-    def start_forge_agent(request: Request, order: Start) -> Done:
+    def start_forge_agent(request: Request, body: Start) -> Done:
         """Answers once the agent listens. It goes on running when the exporter stops."""
-        with sidecar.audited(request, "forge.start", order.id):
-            daemon.start(settings, known_site(settings, order.id), order.passphrase)
+        with sidecar.audited(request, "forge.start", body.id):
+            daemon.start(settings, known_site(settings, body.id), body.passphrase)
         return Done()
 
     @router.post("/api/forge/restart")
-    def restart_forge_agent(request: Request, order: Start) -> Done:
-        with sidecar.audited(request, "forge.restart", order.id):
-            daemon.restart(settings, known_site(settings, order.id), order.passphrase)
+    def restart_forge_agent(request: Request, body: Start) -> Done:
+        with sidecar.audited(request, "forge.restart", body.id):
+            daemon.restart(settings, known_site(settings, body.id), body.passphrase)
         return Done()
 
     @router.post("/api/forge/stop")
-    def stop_forge_agent(request: Request, order: NamedAgent) -> Done:
-        with sidecar.audited(request, "forge.stop", order.id):
-            daemon.stop(settings, known_site(settings, order.id))
+    def stop_forge_agent(request: Request, body: NamedForgeAgent) -> Done:
+        with sidecar.audited(request, "forge.stop", body.id):
+            daemon.stop(settings, known_site(settings, body.id))
         return Done()
 
     @router.post("/api/forge/create")
-    async def create_forge_agent(request: Request, order: NewAgent) -> Wizard:
+    async def create_forge_agent(request: Request, body: NewAgent) -> Wizard:
         """Open Forge's own wizard in a terminal of the console."""
-        with sidecar.audited(request, "forge.create", order.workspace):
-            folder = known_workspace(settings, order.workspace)
-            terminal = terminals_of(sidecar).open("forge init", (program(), "init"), folder)
+        with sidecar.audited(request, "forge.create", body.workspace):
+            folder = known_workspace(settings, body.workspace)
+            terminal = sidecar.open_terminal("forge init", (program(), "init"), folder)
         return Wizard(terminal=terminal)
 
     @router.post("/api/forge/config/validate")
-    def validate_forge_config(order: ConfigText) -> Verdict:
-        return Verdict(**config.validate(order.text)._asdict())
+    def validate_forge_config(body: ConfigText) -> Verdict:
+        return Verdict(**config.validate(body.text)._asdict())
 
     @router.post("/api/forge/config")
-    def save_forge_config(request: Request, order: ConfigEdit) -> Verdict:
+    def save_forge_config(request: Request, body: ConfigEdit) -> Verdict:
         """Refused unless `forge validate` accepts it."""
-        with sidecar.audited(request, "forge.configure", order.id):
+        with sidecar.audited(request, "forge.configure", body.id):
             warnings, revision = config.save(
-                known_site(settings, order.id), order.text, order.revision
+                known_site(settings, body.id), body.text, body.revision
             )
         return Verdict(errors=[], warnings=warnings, revision=revision)
 

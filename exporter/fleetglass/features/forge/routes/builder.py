@@ -5,11 +5,11 @@ from pydantic import BaseModel, Field
 
 from fleetglass.features.forge.actions import builder, builder_model
 from fleetglass.features.forge.actions.command import known_site
-from fleetglass.features.forge.routes.rows import NamedAgent, agent_page
+from fleetglass.features.forge.routes.rows import NamedForgeAgent, agent_page
 from fleetglass.features.forge.routes.skills import SkillText
-from fleetglass.sidecar.feature import Sidecar
+from fleetglass.sidecar.bodies import Done
 from fleetglass.sidecar.markdown import to_html
-from fleetglass.sidecar.routes.shapes import Done
+from fleetglass.sidecar.section import Sidecar
 
 
 class Conversation(SkillText):
@@ -25,7 +25,7 @@ class Drafted(BaseModel):
     scripts: dict[str, str]
 
 
-class BuilderSettings(NamedAgent):
+class BuilderSettings(NamedForgeAgent):
     provider: str
     model: str
     base_url: str = ""
@@ -37,21 +37,21 @@ def add_routes(router: APIRouter, sidecar: Sidecar) -> None:
     settings = sidecar.settings
 
     @router.post("/api/forge/builder/draft")
-    async def draft_skill(request: Request, order: Conversation) -> Drafted:
+    async def draft_skill(request: Request, body: Conversation) -> Drafted:
         """Sends the conversation and the skill to the workspace's model. Nothing is saved."""
-        with sidecar.audited(request, "forge.skill.draft", order.id):
-            site = known_site(settings, order.id)
-            message, draft = await builder.converse(site, order.said, order.draft)
+        with sidecar.audited(request, "forge.skill.draft", body.id):
+            site = known_site(settings, body.id)
+            message, draft = await builder.converse(site, body.said, body.draft)
         text, scripts = draft or (None, {})
         return Drafted(message=message, html=to_html(message), text=text, scripts=dict(scripts))
 
     @router.post("/api/forge/builder")
-    def set_builder(request: Request, order: BuilderSettings) -> Done:
+    def set_builder(request: Request, body: BuilderSettings) -> Done:
         """For the agent's whole workspace. A blank key leaves the stored one."""
-        given = order.provider, order.model, order.base_url, order.api_key_env
-        with sidecar.audited(request, "forge.builder", order.id):
+        given = body.provider, body.model, body.base_url, body.api_key_env
+        with sidecar.audited(request, "forge.builder", body.id):
             model = builder_model.Model(*map(str.strip, given))
-            builder_model.choose(known_site(settings, order.id).workspace, model, order.api_key)
+            builder_model.choose(known_site(settings, body.id).workspace, model, body.api_key)
         return Done()
 
     @router.get("/fragments/forge/builder", include_in_schema=False)

@@ -10,16 +10,16 @@ from fleetglass.core.errors import Problem, explain
 from fleetglass.core.pipeline.drop import audit
 from fleetglass.core.privacy.redaction import redact
 from fleetglass.core.records.clock import wall_clock
-from fleetglass.features.console.routes.terminal_socket import REFUSED
 from fleetglass.features.forge.actions import chat, sessions
 from fleetglass.features.forge.actions.command import known_site
-from fleetglass.features.forge.routes.rows import NamedAgent, agent_page
+from fleetglass.features.forge.routes.rows import NamedForgeAgent, agent_page
 from fleetglass.features.jobs.actions.arguments import words
-from fleetglass.sidecar.feature import Sidecar
+from fleetglass.sidecar.guard import REFUSED
 from fleetglass.sidecar.markdown import to_html
+from fleetglass.sidecar.section import Sidecar
 
 
-class Said(NamedAgent):
+class Said(NamedForgeAgent):
     session: str = Field(min_length=1, max_length=200)
     text: str
 

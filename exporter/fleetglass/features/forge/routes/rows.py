@@ -8,14 +8,14 @@ from pydantic import BaseModel
 from fleetglass.features.forge.actions.daemon import needs_passphrase
 from fleetglass.features.forge.records import ForgeAgent, ForgeState
 from fleetglass.features.forge.sources.workspace import CONFIG, Site
-from fleetglass.sidecar.feature import Sidecar
-from fleetglass.sidecar.routes.shapes import Order
+from fleetglass.sidecar.bodies import ActionBody
+from fleetglass.sidecar.section import Sidecar
 from fleetglass.sidecar.templating import fragment
 
 _READ_AT_START = (CONFIG, ".env", "skills/*.md", "skills/*/SKILL.md", "skills/*/scripts/*")
 
 
-class NamedAgent(Order):
+class NamedForgeAgent(ActionBody):
     id: str
 
 

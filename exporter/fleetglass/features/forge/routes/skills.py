@@ -7,10 +7,10 @@ from fleetglass.core.errors import Invalid, Problem
 from fleetglass.features.forge.actions import builder_model, registry, skills
 from fleetglass.features.forge.actions.command import known_site
 from fleetglass.features.forge.actions.skills import Draft
-from fleetglass.features.forge.routes.rows import NamedAgent, agent_page
-from fleetglass.sidecar.feature import Sidecar
+from fleetglass.features.forge.routes.rows import NamedForgeAgent, agent_page
+from fleetglass.sidecar.bodies import Done
 from fleetglass.sidecar.markdown import to_html
-from fleetglass.sidecar.routes.shapes import Done
+from fleetglass.sidecar.section import Sidecar
 
 BLANK = """\
 ---
@@ -27,7 +27,7 @@ What the tool does.
 """
 
 
-class SkillText(NamedAgent):
+class SkillText(NamedForgeAgent):
     text: str
     scripts: dict[str, str] = Field(default={})
 
@@ -56,11 +56,11 @@ class Review(BaseModel):
     revision: str
 
 
-class NamedSkill(NamedAgent):
+class NamedSkill(NamedForgeAgent):
     name: str
 
 
-class Variables(NamedAgent):
+class Variables(NamedForgeAgent):
     """Each further field, `env.NAME`, is a variable."""
 
     model_config = ConfigDict(extra="allow")
@@ -71,9 +71,9 @@ def add_routes(router: APIRouter, sidecar: Sidecar) -> None:
     settings = sidecar.settings
 
     @router.post("/api/forge/skills/review")
-    def review_skill(order: SkillEdit) -> Review:
+    def review_skill(body: SkillEdit) -> Review:
         """Validate a skill, and show what saving it would change."""
-        plan = skills.plan(site := known_site(settings, order.id), order.draft, order.editing)
+        plan = skills.plan(site := known_site(settings, body.id), body.draft, body.editing)
         return Review(
             name=plan.skill.name,
             **plan.findings._asdict(),
@@ -83,28 +83,28 @@ def add_routes(router: APIRouter, sidecar: Sidecar) -> None:
         )
 
     @router.post("/api/forge/skills/save")
-    def save_skill(request: Request, order: SkillSave) -> Done:
-        with sidecar.audited(request, "forge.skill.save", order.id):
-            plan = skills.plan(site := known_site(settings, order.id), order.draft, order.editing)
-            skills.save(site, plan, order.revision, order.variables)
+    def save_skill(request: Request, body: SkillSave) -> Done:
+        with sidecar.audited(request, "forge.skill.save", body.id):
+            plan = skills.plan(site := known_site(settings, body.id), body.draft, body.editing)
+            skills.save(site, plan, body.revision, body.variables)
         return Done()
 
     @router.post("/api/forge/skills/add")
-    def add_skill(request: Request, order: NamedSkill) -> Done:
+    def add_skill(request: Request, body: NamedSkill) -> Done:
         """Install one from the registry."""
-        with sidecar.audited(request, "forge.skill.add", order.id, order.name):
-            registry.add(known_site(settings, order.id), order.name)
+        with sidecar.audited(request, "forge.skill.add", body.id, body.name):
+            registry.add(known_site(settings, body.id), body.name)
         return Done()
 
     @router.post("/api/forge/variables")
-    def supply_variables(request: Request, order: Variables) -> Done:
+    def supply_variables(request: Request, body: Variables) -> Done:
         """Add to the agent's `.env` those that have no value yet."""
-        fields = order.model_extra or {}
+        fields = body.model_extra or {}
         if not all(name.startswith("env.") for name in fields):
             raise Invalid("Each field but `id` must be called env.NAME. Rename the others.")
         given = {name.removeprefix("env."): value for name, value in fields.items()}
-        with sidecar.audited(request, "forge.variables", order.id):
-            skills.supply(known_site(settings, order.id), given)
+        with sidecar.audited(request, "forge.variables", body.id):
+            skills.supply(known_site(settings, body.id), given)
         return Done()
 
     @router.get("/fragments/forge/skills", include_in_schema=False)

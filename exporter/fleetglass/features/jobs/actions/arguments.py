@@ -1,11 +1,9 @@
 """Checks of what a user asks for, made before anything is written."""
 
 from collections.abc import Sequence
-from datetime import datetime
 
 from fleetglass.core.errors import Invalid, NotFound
-from fleetglass.core.ledger.view import View
-from fleetglass.core.records.clock import SECOND
+from fleetglass.core.ledger.access import ActionContext
 from fleetglass.features.jobs.ledger.runs import Runs
 from fleetglass.features.jobs.records.agents import Job
 from fleetglass.features.jobs.rules import roster
@@ -14,16 +12,18 @@ from fleetglass.features.jobs.rules.standings import Standing, standings
 PRIORITIES = ("high", "medium", "low")
 
 
-def known_agent(view: View, name: str) -> Standing:
-    if standing := standings(view).get(name):
-        return standing
+def known_agent(context: ActionContext, name: str) -> Standing:
+    with context.view() as view:
+        if standing := standings(view).get(name):
+            return standing
     raise NotFound(f"There is no agent {name[:80]!r}. Check the name.")
 
 
-def known_job(view: View, id: str) -> Job:
-    for job in view.facts(Job):
-        if job.id == id and roster.owner(id, view.ledger.part(Runs).declared, view.settings):
-            return job
+def known_job(context: ActionContext, id: str) -> Job:
+    with context.view() as view:
+        for job in view.facts(Job):
+            if job.id == id and roster.owner(id, view.ledger.part(Runs).declared, view.settings):
+                return job
     raise NotFound(f"There is no job {id[:80]!r} in the schedule. Check the id.")
 
 
@@ -39,8 +39,3 @@ def words(what: str, given: str, required: bool = True) -> str:
     if any(c == "\0" or "\ud800" <= c <= "\udfff" for c in given):
         raise Invalid(f"The {what} holds something that is not text. Take that out.")
     return given.strip()
-
-
-def local_time(view: View) -> datetime:
-    """The fleet's own files are dated in local time, with no zone."""
-    return datetime.fromtimestamp(view.now // SECOND)

@@ -6,20 +6,22 @@ from pathlib import Path
 from fleetglass.core.errors import Invalid, NotFound
 from fleetglass.core.files import json_edits
 from fleetglass.core.files.fleet_files import Original, create, within
-from fleetglass.core.ledger.view import View
+from fleetglass.core.ledger.access import ActionContext
 from fleetglass.features.jobs.ledger.runs import Runs
 from fleetglass.features.jobs.sources.acknowledgements import ROW_ID, fleet_list, own_list
 
 
-def acknowledge(view: View, numbers: Iterable[str]) -> None:
+def acknowledge(context: ActionContext, numbers: Iterable[str]) -> None:
     """By `Run.number`. Only rows of `runs.db` go on the list that the fleet's own tools read."""
     if not (wanted := set(numbers)):
         raise Invalid("No run was named. Give the number of at least one.")
-    if unknown := wanted - view.ledger.part(Runs).known(wanted):
+    with context.view() as view:
+        unknown = wanted - view.ledger.part(Runs).known(wanted)
+    if unknown:
         raise NotFound(f"No run has the number {min(unknown)[:40]!r}. Check it.")
-    shared = fleet_list(view.settings)
+    shared = fleet_list(context.settings)
     rows = set(filter(ROW_ID.fullmatch, wanted)) if shared.parent.parent.is_dir() else set()
-    for path, added in ((shared, rows), (own_list(view.settings), wanted - rows)):
+    for path, added in ((shared, rows), (own_list(context.settings), wanted - rows)):
         if added:
             _add(within(path.parent, path.name), added)
 

@@ -10,10 +10,10 @@ from typing import Literal
 from fleetglass.core.errors import Conflict, Invalid, NotFound, Unavailable, explain
 from fleetglass.core.files.fleet_files import within
 from fleetglass.core.files.private_files import PRIVATE
-from fleetglass.core.ledger.view import View
+from fleetglass.core.ledger.access import ActionContext
 from fleetglass.core.records.clock import SECOND
-from fleetglass.core.settings import private_folder
-from fleetglass.features.jobs.actions.arguments import known_agent, known_job, local_time
+from fleetglass.core.settings import Settings, private_folder
+from fleetglass.features.jobs.actions.arguments import known_agent, known_job
 from fleetglass.features.jobs.records.runs import Running
 from fleetglass.features.jobs.sources.agents_directory import agents_folder, state_root
 
@@ -23,60 +23,60 @@ RUNNERS: dict[Kind, str] = {"agent": "run-agent.sh", "job": "run-scheduled.sh"}
 # Started from here and not yet ended. A script in a loop must not fill the machine with agents.
 MAX_STARTED = 32
 
-_PLACES = BoundedSemaphore(MAX_STARTED)
+_FREE_SLOTS = BoundedSemaphore(MAX_STARTED)
 
 
-def missing_runner(view: View, kind: Kind) -> Path | None:
+def missing_runner(settings: Settings, kind: Kind) -> Path | None:
     """The script without which this kind of run cannot be started, if it is not there."""
-    script = _runner(view, kind)
+    script = _runner(settings, kind)
     return None if script.is_file() else script
 
 
-def run_agent(view: View, name: str) -> str:
+def run_agent(context: ActionContext, name: str) -> str:
     """Returns the name of the log that its output goes to."""
-    spec = known_agent(view, name).spec
-    script = _require(view, "agent")
+    spec = known_agent(context, name).spec
+    script = _require(context.settings, "agent")
     if not spec.name:
         raise NotFound(f"{name!r} has runs, but no spec to start it from. Run its job instead.")
-    logs = state_root(view.settings) / "logs"
-    log = within(logs, f"adhoc-{name}-{local_time(view):%Y%m%d-%H%M}.log")
+    logs = state_root(context.settings) / "logs"
+    log = within(logs, f"adhoc-{name}-{context.local_time:%Y%m%d-%H%M}.log")
     private_folder(logs)
     # A log's name says whose it is, so two runs of one minute share one, and both append.
     output = os.open(log, os.O_WRONLY | os.O_CREAT | os.O_APPEND | os.O_NOFOLLOW, PRIVATE)
     told = {"AGENT_CLI_NAME": spec.cli_name, "AGENT_ADHOC_LOG": str(log)}
     try:
-        _detach(view, [str(script), name, "run", "--no-interactive"], told, output)
+        _detach(context.settings, [str(script), name, "run", "--no-interactive"], told, output)
     finally:
         os.close(output)
     return log.name
 
 
-def run_job(view: View, id: str) -> None:
-    job = known_job(view, id)
-    script = _require(view, "job")
+def run_job(context: ActionContext, id: str) -> None:
+    job = known_job(context, id)
+    script = _require(context.settings, "job")
     if not job.script:
         raise Invalid(f"The job {id!r} names no script. Add one to the schedule.")
     if Path(job.script).is_absolute() or ".." in Path(job.script).parts:
         raise Invalid(f"The script of {id!r} is not in {script.parent}. Move it there.")
-    if any(running.job == id for running in view.facts(Running)):
-        raise Conflict(f"The job {id!r} is already running. Wait until it has ended.")
+    with context.view() as view:
+        if any(running.job == id for running in view.facts(Running)):
+            raise Conflict(f"The job {id!r} is already running. Wait until it has ended.")
     timeout = str(math.ceil(job.timeout / SECOND))
-    _detach(view, [str(script), id, job.script, timeout], {}, subprocess.DEVNULL)
+    _detach(context.settings, [str(script), id, job.script, timeout], {}, subprocess.DEVNULL)
 
 
-def _runner(view: View, kind: Kind) -> Path:
-    return agents_folder(view.settings) / "scripts" / RUNNERS[kind]
+def _runner(settings: Settings, kind: Kind) -> Path:
+    return agents_folder(settings) / "scripts" / RUNNERS[kind]
 
 
-def _require(view: View, kind: Kind) -> Path:
-    if script := missing_runner(view, kind):
+def _require(settings: Settings, kind: Kind) -> Path:
+    if script := missing_runner(settings, kind):
         raise Unavailable(f"{script} is missing. Add it with `fleetglass init --runners`.")
-    return _runner(view, kind)
+    return _runner(settings, kind)
 
 
-def _detach(view: View, command: list[str], variables: dict[str, str], output: int) -> None:
+def _detach(settings: Settings, command: list[str], variables: dict[str, str], output: int) -> None:
     """The run outlives the sidecar."""
-    settings = view.settings
     # These may have come from flags, which a runner that calls `fleetglass` would not see.
     chosen = {
         "FLEETGLASS_HOME": str(settings.home),
@@ -84,7 +84,7 @@ def _detach(view: View, command: list[str], variables: dict[str, str], output: i
         "FLEETGLASS_PORT": str(settings.port),
         "FLEETGLASS_TRUST_ALL_TOOLS": str(settings.trust_all_tools).lower(),
     }
-    if not _PLACES.acquire(blocking=False):
+    if not _FREE_SLOTS.acquire(blocking=False):
         raise Conflict(f"{MAX_STARTED} runs started from here are still going. Wait for one.")
     try:
         process = subprocess.Popen(
@@ -97,7 +97,7 @@ def _detach(view: View, command: list[str], variables: dict[str, str], output: i
             start_new_session=True,
         )
     except (ValueError, OSError) as error:
-        _PLACES.release()
+        _FREE_SLOTS.release()
         if isinstance(error, ValueError):
             raise Invalid("A name holds a NUL, which no command can take. Rename it.") from None
         advice = "Check that it is executable and has a working #! line"
@@ -105,6 +105,6 @@ def _detach(view: View, command: list[str], variables: dict[str, str], output: i
 
     def reap() -> None:
         process.wait()
-        _PLACES.release()
+        _FREE_SLOTS.release()
 
     Thread(target=reap, name="runner", daemon=True).start()

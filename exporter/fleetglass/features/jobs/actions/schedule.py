@@ -9,7 +9,7 @@ from fleetglass.core.errors import Conflict, Invalid, NotFound
 from fleetglass.core.files import json_edits
 from fleetglass.core.files.fleet_files import Original, within
 from fleetglass.core.files.json_edits import Fields
-from fleetglass.core.ledger.view import View
+from fleetglass.core.ledger.access import ActionContext
 from fleetglass.core.records.clock import Millis
 from fleetglass.features.jobs.actions.arguments import known_job
 from fleetglass.features.jobs.records.agents import Job
@@ -33,7 +33,7 @@ class Preview(NamedTuple):
     zone: str
 
 
-def preview(view: View, cron: str) -> Preview:
+def preview(context: ActionContext, cron: str) -> Preview:
     """Raises Invalid for exactly the crons that `set_cron` refuses."""
     cron = " ".join(cron.split())
     if not (_PORTABLE.fullmatch(cron) and is_cron(cron)):
@@ -41,9 +41,10 @@ def preview(view: View, cron: str) -> Preview:
             f"{cron[:40]!r} is not a cron. Give minute, hour, day, month and weekday"
             " in digits and * , / -, such as 30 9 * * 1-5."
         )
-    zone = next((job.zone for job in view.facts(Job) if job.valid), "")
+    with context.view() as view:
+        zone = next((job.zone for job in view.facts(Job) if job.valid), "")
     runs: list[Millis] = []
-    at: Millis | None = view.now
+    at: Millis | None = context.now
     while at and len(runs) < PREVIEWED_RUNS and (at := slots(cron, zone, at).next):
         runs.append(at)
     if not runs:
@@ -51,13 +52,13 @@ def preview(view: View, cron: str) -> Preview:
     return Preview(cron, in_english(cron), runs, zone)
 
 
-def set_enabled(view: View, id: str, enabled: bool) -> None:
-    _set(view, id, "enabled", enabled)
+def set_enabled(context: ActionContext, id: str, enabled: bool) -> None:
+    _set(context, id, "enabled", enabled)
 
 
-def set_cron(view: View, id: str, cron: str) -> Preview:
-    shown = preview(view, cron)
-    _set(view, id, "cron", shown.cron)
+def set_cron(context: ActionContext, id: str, cron: str) -> Preview:
+    shown = preview(context, cron)
+    _set(context, id, "cron", shown.cron)
     return shown
 
 
@@ -74,9 +75,9 @@ def id_of(entry: msgspec.Raw) -> str:
     return text(json_edits.value(json_edits.opened(entry), "id"))
 
 
-def _set(view: View, id: str, key: str, value: object) -> None:
-    known_job(view, id)
-    file = Original.read(within(agents_folder(view.settings) / "scripts", "schedule.json"))
+def _set(context: ActionContext, id: str, key: str, value: object) -> None:
+    known_job(context, id)
+    file = Original.read(within(agents_folder(context.settings) / "scripts", "schedule.json"))
     schedule, jobs = entries(file)
     if id not in (ids := list(map(id_of, jobs))):
         raise NotFound(f"The job {id!r} has just left {file.path}. Look again.")

@@ -6,13 +6,13 @@ import sys
 from collections.abc import Iterable
 from datetime import datetime
 
-from fleetglass.cli.arguments import PARTS
 from fleetglass.core import settings
 from fleetglass.core.errors import Conflict, printable
 from fleetglass.core.settings import Settings
 from fleetglass.features.jobs.actions.scaffold import environment, fleet_parts, starter_jobs
 from fleetglass.features.jobs.actions.scaffold.placing import File, State
 from fleetglass.features.jobs.actions.scaffold.service import service
+from fleetglass.features.jobs.commands import PARTS
 
 
 def run(args: argparse.Namespace) -> int:

@@ -1,19 +1,24 @@
 """Agents: how each stands, and starting one."""
 
+from collections.abc import Iterator
+
 from fastapi import APIRouter, Request, Response
 
 from fleetglass.core.errors import NotFound
 from fleetglass.core.ledger.view import View
+from fleetglass.core.settings import Settings
 from fleetglass.features.jobs.actions import runners
 from fleetglass.features.jobs.ledger import run_search
+from fleetglass.features.jobs.records.agents import Agent
+from fleetglass.features.jobs.routes.rows import LISTED_RUNS, AgentRow, JobRow, RunRow
 from fleetglass.features.jobs.rules import schedule
 from fleetglass.features.jobs.rules.standings import standings
-from fleetglass.sidecar.feature import Feature, Page, Sidecar
-from fleetglass.sidecar.routes.shapes import LISTED_RUNS, AgentRow, Done, JobRow, Order, RunRow
+from fleetglass.sidecar.bodies import ActionBody, Done
+from fleetglass.sidecar.section import Section, SetupStep, Sidecar, WebPage
 from fleetglass.sidecar.templating import fragment
 
 
-class NamedAgent(Order):
+class NamedAgent(ActionBody):
     name: str
 
 
@@ -21,12 +26,12 @@ def declared(view: View) -> list[str]:
     return [name for name, standing in standings(view).items() if standing.spec.name]
 
 
-def why_not_run(view: View, kind: runners.Kind) -> str:
-    script = runners.missing_runner(view, kind)
+def why_not_run(settings: Settings, kind: runners.Kind) -> str:
+    script = runners.missing_runner(settings, kind)
     return f"{script} is missing. `fleetglass init --runners` adds it." if script else ""
 
 
-def feature(sidecar: Sidecar) -> Feature:
+def section(sidecar: Sidecar) -> Section:
     router = APIRouter(tags=["agents"])
 
     @router.get("/api/agents")
@@ -36,22 +41,30 @@ def feature(sidecar: Sidecar) -> Feature:
             return [AgentRow.of(name, standing) for name, standing in standings(view).items()]
 
     @router.post("/api/agents/run")
-    def run_agent(request: Request, order: NamedAgent) -> Done:
+    def run_agent(request: Request, body: NamedAgent) -> Done:
         """Start an agent through the fleet's `scripts/run-agent.sh`. The id is its log's name."""
-        with sidecar.action(request, "agent.run", order.name) as view:
-            return Done(id=runners.run_agent(view, order.name))
+        with sidecar.action(request, "agent.run", body.name) as context:
+            return Done(id=runners.run_agent(context, body.name))
 
     @router.get("/fragments/agent", include_in_schema=False)
     def agent_page(name: str) -> Response:
         with sidecar.view() as view:
             if not (standing := standings(view).get(name)):
                 raise NotFound(f"There is no agent called {name}. Pick one on the Home page.")
-            return fragment(
-                "agent.html",
-                agent=AgentRow.of(name, standing),
-                runs=map(RunRow.of, run_search.newest(view.ledger, LISTED_RUNS, agent=name)),
-                jobs=[JobRow.of(job) for job in schedule.standings(view) if job.agent == name],
-                missing=why_not_run(view, "agent"),
-            )
+            agent = AgentRow.of(name, standing)
+            runs = run_search.newest(view.ledger, LISTED_RUNS, agent=name)
+            jobs = [JobRow.of(job) for job in schedule.standings(view) if job.agent == name]
+        missing = why_not_run(sidecar.settings, "agent")
+        return fragment(
+            "jobs/agent.html", agent=agent, runs=map(RunRow.of, runs), jobs=jobs, missing=missing
+        )
 
-    return Feature(router, (Page("/agent", "Agent", "/fragments/agent"),))
+    def setup_steps() -> Iterator[SetupStep]:
+        with sidecar.view() as view:
+            has_agents = bool(view.facts(Agent))
+        if has_agents and runners.missing_runner(sidecar.settings, "agent"):
+            reason = "Add runner scripts, to start agents from here."
+            yield SetupStep(reason, "fleetglass init --runners")
+
+    pages = (WebPage("/agent", "Agent"),)
+    return Section(router, pages, subjects={"agent": "/agent?name="}, setup_steps=setup_steps)

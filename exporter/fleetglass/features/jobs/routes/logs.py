@@ -9,14 +9,14 @@ from fleetglass.core.errors import NotFound
 from fleetglass.core.ledger.view import View
 from fleetglass.features.jobs.ledger.runs import Runs
 from fleetglass.features.jobs.records.runs import LogFile
+from fleetglass.features.jobs.routes.files import Line, last_lines
 from fleetglass.features.jobs.rules import log_files, roster
 from fleetglass.features.jobs.sources.agents_directory import state_root
-from fleetglass.sidecar.feature import Feature, Page, Sidecar
-from fleetglass.sidecar.routes.files import Line, last_lines
+from fleetglass.sidecar.section import Section, Sidecar, WebPage
 from fleetglass.sidecar.templating import fragment
 
 TAIL_LINES = 200
-PAGES = (Page("/logs", "Logs", "/fragments/logs", True), Page("/log", "Log", "/fragments/log"))
+PAGES = (WebPage("/logs", "Logs", position=70), WebPage("/log", "Log"))
 
 
 class LogRow(BaseModel):
@@ -42,7 +42,7 @@ def find(view: View, name: str) -> LogFile | None:
     return None
 
 
-def feature(sidecar: Sidecar) -> Feature:
+def section(sidecar: Sidecar) -> Section:
     router = APIRouter(tags=["logs"])
 
     @router.get("/api/logs")
@@ -64,13 +64,13 @@ def feature(sidecar: Sidecar) -> Feature:
 
     @router.get("/fragments/logs", include_in_schema=False)
     def logs_page() -> Response:
-        return fragment("logs.html", logs=list_logs())
+        return fragment("jobs/logs.html", logs=list_logs())
 
     @router.get("/fragments/log", include_in_schema=False)
     def log_page(name: str) -> Response:
-        return fragment("log.html", tail=tail_log(name))
+        return fragment("jobs/log.html", tail=tail_log(name))
 
-    return Feature(router, PAGES)
+    return Section(router, PAGES, subjects={"log": "/log?name="})
 
 
 def _row(view: View, log: LogFile) -> LogRow:

@@ -1,39 +1,16 @@
-"""What the API answers with, and what pages are drawn from. Times are milliseconds since 1970."""
+"""Agents, runs and jobs as the API and the pages show them. Times are milliseconds since 1970."""
 
 from collections import Counter
 from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel
 
-from fleetglass.core.alerts import catalogue as alerts
-from fleetglass.core.records.alerts import Alert, Severity
 from fleetglass.features.jobs.records.runs import Outcome, Run
 from fleetglass.features.jobs.rules import cron, diagnosis, schedule, standings
-from fleetglass.features.work.records.items import BacklogItem, Board, QueueItem
-from fleetglass.features.work.rules import work
-from fleetglass.sidecar.guard import MAX_BODY_BYTES
 
 # As many as a page shows; Grafana and the API have the rest.
 LISTED_RUNS = 30
-Priority = Literal["high", "medium", "low"]
 _TRENDS: dict[int | None, Literal["up", "flat", "down"]] = {1: "up", 0: "flat", -1: "down"}
-
-
-class Order(BaseModel):
-    """The body of an action. A misspelt field is refused rather than ignored."""
-
-    # With a length to check, pydantic also refuses half a surrogate pair, which JSON can spell
-    # but no file or command can take.
-    model_config = ConfigDict(extra="forbid", str_max_length=MAX_BODY_BYTES)
-
-
-class NamedItem(Order):
-    id: str
-
-
-class Done(BaseModel):
-    # Of what the action made, where it makes something.
-    id: str | None = None
 
 
 class AgentRow(BaseModel):
@@ -153,68 +130,4 @@ class JobRow(BaseModel):
             next_run_ms=standing.next_run,
             last_run_ms=last.at if last else None,
             last_outcome=last.outcome if last else None,
-        )
-
-
-class WorkRow(BaseModel):
-    board: Board
-    place: str | None
-    id: str
-    title: str
-    state: str
-    stuck: bool
-    turn: int | None
-    priority: str | None
-    agent: str | None
-    created_ms: int | None
-    started_ms: int | None
-    # Of a queue item.
-    result: str | None
-    # Of a backlog item.
-    autonomy: str | None
-
-    @classmethod
-    def of(cls, row: work.Row) -> Self:
-        item = row.item
-        return cls(
-            board=item.board,
-            place=item.place or None,
-            id=item.id,
-            title=item.title,
-            state=row.state,
-            stuck=row.stuck,
-            turn=row.turn,
-            priority=item.priority or None,
-            agent=item.agent or None,
-            created_ms=item.created,
-            started_ms=item.started,
-            result=(item.result or None) if isinstance(item, QueueItem) else None,
-            autonomy=(item.autonomy or None) if isinstance(item, BacklogItem) else None,
-        )
-
-
-class AlertRow(BaseModel):
-    alert: str
-    severity: Severity
-    subject: str
-    id: str
-    place: str | None
-    since_ms: int | None
-    detail: str
-    summary: str
-    next_step: str
-
-    @classmethod
-    def of(cls, alert: Alert) -> Self:
-        kind = alerts.KINDS[alert.kind]
-        return cls(
-            alert=alert.kind,
-            severity=alert.severity,
-            subject=alert.subject,
-            id=alert.id,
-            place=alert.place or None,
-            since_ms=alert.since,
-            detail=alert.detail,
-            summary=kind.summary,
-            next_step=kind.next_step,
         )

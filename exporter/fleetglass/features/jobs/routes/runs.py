@@ -15,10 +15,11 @@ from fleetglass.features.jobs.records.agents import Job
 from fleetglass.features.jobs.records.runs import Outcome, Run
 from fleetglass.features.jobs.routes import logs
 from fleetglass.features.jobs.routes.agents import declared, why_not_run
+from fleetglass.features.jobs.routes.files import Line
+from fleetglass.features.jobs.routes.rows import LISTED_RUNS, Diagnosis, RunRow
 from fleetglass.features.jobs.rules import failures
-from fleetglass.sidecar.feature import Feature, Page, Sidecar
-from fleetglass.sidecar.routes.files import Line
-from fleetglass.sidecar.routes.shapes import LISTED_RUNS, Diagnosis, Done, Order, RunRow
+from fleetglass.sidecar.bodies import ActionBody, Done
+from fleetglass.sidecar.section import Section, Sidecar, WebPage
 from fleetglass.sidecar.templating import fragment
 
 # The exporter's loop waits while they are read.
@@ -26,7 +27,7 @@ MAX_RUNS = 1000
 Moment = Annotated[int, Query(ge=0, le=FOREVER)]
 
 
-class TracedRun(Order):
+class TracedRun(ActionBody):
     trace: str = Field(description="The id of the run's trace.")
 
 
@@ -39,7 +40,7 @@ class Diagnosed(BaseModel):
         return cls(run=RunRow.of(run), diagnosis=Diagnosis.of(run))
 
 
-def feature(sidecar: Sidecar) -> Feature:
+def section(sidecar: Sidecar) -> Section:
     router, traces = APIRouter(tags=["runs"]), run_search.Traces(sidecar.ledger)
 
     def traced(trace: str) -> Run:
@@ -95,32 +96,40 @@ def feature(sidecar: Sidecar) -> Feature:
         return list(map(Diagnosed.of, found))
 
     @router.post("/api/runs/retry")
-    def retry_run(request: Request, order: TracedRun) -> Done:
+    def retry_run(request: Request, body: TracedRun) -> Done:
         """Start a run's job again or, where that is not in the schedule, its agent."""
-        with sidecar.action(request, "run.retry", order.trace) as view:
-            if _is_scheduled(view, run := traced(order.trace)):
-                runners.run_job(view, run.job)
+        with sidecar.action(request, "run.retry", body.trace) as context:
+            with context.view() as view:
+                scheduled = _is_scheduled(view, run := traced(body.trace))
+            if scheduled:
+                runners.run_job(context, run.job)
             else:
-                runners.run_agent(view, run.agent)
+                runners.run_agent(context, run.agent)
         return Done()
 
     @router.get("/fragments/run", include_in_schema=False)
     def run_page(trace: str = "", number: str | None = None) -> Response:
         with sidecar.view() as view:
             run = traced(trace) if number is None else _failure(view, number)
-            diagnosis, scheduled = Diagnosis.of(run), _is_scheduled(view, run)
-            return fragment(
-                "run.html",
-                run=RunRow.of(run),
-                diagnosis=diagnosis,
-                output=list(map(Line.of, diagnosis.log_tail)),
-                scheduled=scheduled,
-                has_log=logs.find(view, run.log),
-                unacknowledged=run.number in {f.number for f in failures.unacknowledged(view)},
-                missing=_why_not_retry(view, run),
-            )
+            scheduled, has_spec = _is_scheduled(view, run), run.agent in declared(view)
+            log, failed = logs.find(view, run.log), failures.unacknowledged(view)
+        if scheduled or has_spec:
+            missing = why_not_run(sidecar.settings, "job" if scheduled else "agent")
+        else:
+            missing = f"{run.job} is not in the schedule, and has no agent spec to start it from."
+        diagnosis = Diagnosis.of(run)
+        return fragment(
+            "jobs/run.html",
+            run=RunRow.of(run),
+            diagnosis=diagnosis,
+            output=list(map(Line.of, diagnosis.log_tail)),
+            scheduled=scheduled,
+            has_log=log,
+            unacknowledged=any(each.number == run.number for each in failed),
+            missing=missing,
+        )
 
-    return Feature(router, (Page("/run", "Run", "/fragments/run"),))
+    return Section(router, (WebPage("/run", "Run"),), subjects={"run": "/run?number="})
 
 
 def _failure(view: View, number: str) -> Run:
@@ -128,14 +137,6 @@ def _failure(view: View, number: str) -> Run:
     for run in run_search.newest(view.ledger, 1, outcome=Outcome.FAILED, number=number):
         return run
     raise NotFound(f"No failed run has the number {number}. Pick one on the Alerts page.")
-
-
-def _why_not_retry(view: View, run: Run) -> str:
-    if _is_scheduled(view, run):
-        return why_not_run(view, "job")
-    if run.agent in declared(view):
-        return why_not_run(view, "agent")
-    return f"{run.job} is not in the schedule, and has no agent spec to start it from."
 
 
 def _is_scheduled(view: View, run: Run) -> bool:

@@ -7,10 +7,8 @@ from pathlib import Path
 
 import msgspec
 
-from fleetglass.cli import task_formats
 from fleetglass.cli.console import say
 from fleetglass.cli.one_shot import caught_up
-from fleetglass.cli.task_arguments import NONE
 from fleetglass.core import settings
 from fleetglass.core.ledger.view import View
 from fleetglass.core.pipeline.registry import SPENDING
@@ -18,6 +16,8 @@ from fleetglass.core.records.clock import wall_clock
 from fleetglass.core.settings import Settings
 from fleetglass.features.tasks.actions import allowance, planner, transfer
 from fleetglass.features.tasks.actions.board import Board, warnings
+from fleetglass.features.tasks.commands import task_formats
+from fleetglass.features.tasks.commands.task_arguments import NONE
 from fleetglass.features.tasks.database import listing
 from fleetglass.features.tasks.database.rows import BRIEF_CHARS, Project, Task, checked
 from fleetglass.features.tasks.database.store import Store

@@ -20,15 +20,9 @@ from fleetglass.core.files.fleet_files import (
     within,
 )
 from fleetglass.core.files.json_edits import Fields, value
-from fleetglass.core.ledger.view import View
+from fleetglass.core.ledger.access import ActionContext
 from fleetglass.core.records.clock import SECOND
-from fleetglass.features.jobs.actions.arguments import (
-    PRIORITIES,
-    known_agent,
-    local_time,
-    one_of,
-    words,
-)
+from fleetglass.features.jobs.actions.arguments import PRIORITIES, known_agent, one_of, words
 from fleetglass.features.jobs.sources.agents_directory import agents_folder, state_root
 from fleetglass.features.work.sources.queue import STATES
 from fleetglass.features.work.sources.work_fields import is_counted, text
@@ -38,52 +32,52 @@ CANCELLED = "Cancelled from fleetglass"
 MAX_NAME_CHARS = 60
 
 
-def enqueue(view: View, agent: str, input: str, priority: str = "medium") -> str:
+def enqueue(context: ActionContext, agent: str, input: str, priority: str = "medium") -> str:
     """Returns the new item's id."""
     agent, input = words("agent", agent), words("input", input)
     one_of("priority", priority, PRIORITIES)
-    known_agent(view, agent)
-    require_fleet(state_root(view.settings))
+    known_agent(context, agent)
+    require_fleet(state_root(context.settings))
     name = re.sub(r"[^A-Za-z0-9_.-]+", "-", agent)[:MAX_NAME_CHARS]
     item = {"agent": agent, "input": input, "priority": priority}
-    item |= {"created": local_time(view).isoformat(), "status": "pending"}
-    ids = numbered(f"manual-{view.now // SECOND}-{name}")
+    item |= {"created": context.local_time.isoformat(), "status": "pending"}
+    ids = numbered(f"manual-{context.now // SECOND}-{name}")
     while True:
         id = next(ids)
         # A worker may have moved an item of the same second on already.
-        taken = any(_path(view, state, f"{id}.json").exists() for state in STATES)
-        path = _path(view, "pending", f"{id}.json")
+        taken = any(_path(context, state, f"{id}.json").exists() for state in STATES)
+        path = _path(context, "pending", f"{id}.json")
         if not taken and create(path, json_edits.fresh({"id": id, **item})):
             return id
 
 
-def retry(view: View, id: str) -> None:
-    file, item = _find(view, "failed", id)
+def retry(context: ActionContext, id: str) -> None:
+    file, item = _find(context, "failed", id)
     name = f"{_id(file, item)}.json"
     item = {key: raw for key, raw in item.items() if key not in ("result", "completedAt")}
-    target = _path(view, "pending", name if is_bare(name) else file.path.name)
+    target = _path(context, "pending", name if is_bare(name) else file.path.name)
     file.move([target], json_edits.rewritten(file, item | {"status": "pending"}))
 
 
-def cancel(view: View, id: str) -> None:
-    file, item = _find(view, "pending", id)
+def cancel(context: ActionContext, id: str) -> None:
+    file, item = _find(context, "pending", id)
     id, params = _id(file, item), value(item, "params")
-    status, at, handoff = "cancelled", local_time(view).isoformat(), ""
+    status, at, handoff = "cancelled", context.local_time.isoformat(), ""
     if isinstance(params, dict) and params.get("source") == "a2a-handoff":
-        handoff, log = text(params.get("handoff_id")) or id, _handoff_log(view)
-        status, at = "canceled", f"{local_time(view).astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
+        handoff, log = text(params.get("handoff_id")) or id, _handoff_log(context)
+        status, at = "canceled", f"{context.local_time.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
     ended = {"status": status, "result": CANCELLED, "completedAt": at}
     # Its file may get another name, which must not change what it is called.
     named = {} if text(value(item, "id")) else {"id": id}
-    targets = (_path(view, "done", f"{stem}.json") for stem in numbered(file.path.stem))
+    targets = (_path(context, "done", f"{stem}.json") for stem in numbered(file.path.stem))
     file.move(targets, json_edits.rewritten(file, item | named | ended))
     if handoff:
         _append(log, {"id": handoff, "ts": at, "status": status, "result": CANCELLED})
 
 
-def _handoff_log(view: View) -> Path:
+def _handoff_log(context: ActionContext) -> Path:
     """A fleet without this script has no notion of a cancelled handoff. It is never run."""
-    agents = agents_folder(view.settings)
+    agents = agents_folder(context.settings)
     if not (script := agents / "scripts" / "queue_lifecycle.py").is_file():
         raise Unavailable(f"{script} is missing, so a handoff cannot be cancelled. Add it.")
     if not (log := within(agents / "shared-memory", "handoffs.jsonl")).is_file():
@@ -98,23 +92,25 @@ def _append(log: Path, event: dict[str, str]) -> None:
         file.write(b"\n" * torn + msgspec.json.encode(event) + b"\n")
 
 
-def _path(view: View, *names: str) -> Path:
-    return within(state_root(view.settings) / "queue", *names)
+def _path(context: ActionContext, *names: str) -> Path:
+    return within(state_root(context.settings) / "queue", *names)
 
 
 def _id(file: Original, item: Fields) -> str:
     return text(value(item, "id")) or file.path.stem
 
 
-def _find(view: View, state: str, id: str) -> tuple[Original, Fields]:
+def _find(context: ActionContext, state: str, id: str) -> tuple[Original, Fields]:
     """The item that says it has this id; failing that, the file of that name."""
     found: list[tuple[Original, Fields]] = []
-    names = [entry.name for entry in files_in(_path(view, state), ".json") if is_bare(entry.name)]
+    names = [
+        entry.name for entry in files_in(_path(context, state), ".json") if is_bare(entry.name)
+    ]
     for name in sorted(names, key=lambda name: (name != f"{id}.json", name)):
-        path = _path(view, state) / name
+        path = _path(context, state) / name
         with suppress(NotFound, Conflict, PermissionError):
             item = json_edits.parsed(file := Original.read(path))
-            if not is_counted(text(value(item, "agent")), view.settings):
+            if not is_counted(text(value(item, "agent")), context.settings):
                 continue
             if _id(file, item) == id:
                 found.insert(0, (file, item))
@@ -123,5 +119,5 @@ def _find(view: View, state: str, id: str) -> tuple[Original, Fields]:
                 found.append((file, item))
     if not found:
         raise NotFound(f"No {state} item has the id {id[:80]!r}. It may have moved on; look again.")
-    _path(view, state, found[0][0].path.name)
+    _path(context, state, found[0][0].path.name)
     return found[0]

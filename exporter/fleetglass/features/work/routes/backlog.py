@@ -7,16 +7,16 @@ from fastapi import APIRouter, Request, Response
 from fleetglass.features.jobs.routes.agents import declared
 from fleetglass.features.work.actions import backlog
 from fleetglass.features.work.records.items import Board
-from fleetglass.features.work.routes.work import note_statuses
+from fleetglass.features.work.routes.work import Priority, WorkRow, note_statuses
 from fleetglass.features.work.rules.work import open_items
-from fleetglass.sidecar.feature import Feature, Page, Sidecar
-from fleetglass.sidecar.routes.shapes import Done, NamedItem, Order, Priority, WorkRow
+from fleetglass.sidecar.bodies import ActionBody, Done, NamedItem
+from fleetglass.sidecar.section import Section, Sidecar, WebPage
 from fleetglass.sidecar.templating import fragment
 
-PAGE = Page("/backlog", "Backlog", "/fragments/backlog", listed=True, scripts=("reorder.js",))
+PAGE = WebPage("/backlog", "Backlog", position=40, scripts=("reorder.js",))
 
 
-class Idea(Order):
+class Idea(ActionBody):
     title: str
     body: str = ""
     agent: str = ""
@@ -31,7 +31,7 @@ class Column(NamedItem):
     state: Literal["active", "running", "failed"]
 
 
-class Ranking(Order):
+class Ranking(ActionBody):
     ids: list[str]
 
 
@@ -39,56 +39,58 @@ class Feedback(NamedItem):
     feedback: str = ""
 
 
-def feature(sidecar: Sidecar) -> Feature:
+def section(sidecar: Sidecar) -> Section:
     router = APIRouter(tags=["backlog"])
 
     @router.post("/api/backlog/create")
     def create_item(request: Request, idea: Idea) -> Done:
-        with sidecar.action(request, "backlog.create", "", idea.title) as view:
-            return Done(id=backlog.create(view, idea.title, idea.agent, idea.priority, idea.body))
+        with sidecar.action(request, "backlog.create", "", idea.title) as context:
+            return Done(
+                id=backlog.create(context, idea.title, idea.agent, idea.priority, idea.body)
+            )
 
     @router.post("/api/backlog/autonomy")
-    def set_autonomy(request: Request, order: Autonomy) -> Done:
-        with sidecar.action(request, "backlog.autonomy", order.id, order.autonomy) as view:
-            backlog.set_autonomy(view, order.id, order.autonomy)
+    def set_autonomy(request: Request, body: Autonomy) -> Done:
+        with sidecar.action(request, "backlog.autonomy", body.id, body.autonomy) as context:
+            backlog.set_autonomy(context, body.id, body.autonomy)
         return Done()
 
     @router.post("/api/backlog/state")
-    def set_state(request: Request, order: Column) -> Done:
-        with sidecar.action(request, "backlog.state", order.id, order.state) as view:
-            backlog.set_state(view, order.id, order.state)
+    def set_state(request: Request, body: Column) -> Done:
+        with sidecar.action(request, "backlog.state", body.id, body.state) as context:
+            backlog.set_state(context, body.id, body.state)
         return Done()
 
     @router.post("/api/backlog/reorder")
-    def reorder(request: Request, order: Ranking) -> Done:
-        with sidecar.action(request, "backlog.reorder", "backlog", ", ".join(order.ids)) as view:
-            backlog.reorder(view, order.ids)
+    def reorder(request: Request, body: Ranking) -> Done:
+        with sidecar.action(request, "backlog.reorder", "backlog", ", ".join(body.ids)) as context:
+            backlog.reorder(context, body.ids)
         return Done()
 
     @router.post("/api/backlog/approve")
-    def approve(request: Request, order: NamedItem) -> Done:
+    def approve(request: Request, body: NamedItem) -> Done:
         """Accept an item's review note, and let agents take the item."""
-        with sidecar.action(request, "backlog.approve", order.id) as view:
-            backlog.approve(view, order.id)
+        with sidecar.action(request, "backlog.approve", body.id) as context:
+            backlog.approve(context, body.id)
         return Done()
 
     @router.post("/api/backlog/discuss")
-    def discuss(request: Request, order: Feedback) -> Done:
-        with sidecar.action(request, "backlog.discuss", order.id) as view:
-            backlog.discuss(view, order.id, order.feedback)
+    def discuss(request: Request, body: Feedback) -> Done:
+        with sidecar.action(request, "backlog.discuss", body.id) as context:
+            backlog.discuss(context, body.id, body.feedback)
         return Done()
 
     @router.post("/api/backlog/reject")
-    def reject(request: Request, order: Feedback) -> Done:
-        with sidecar.action(request, "backlog.reject", order.id) as view:
-            backlog.reject(view, order.id, order.feedback)
+    def reject(request: Request, body: Feedback) -> Done:
+        with sidecar.action(request, "backlog.reject", body.id) as context:
+            backlog.reject(context, body.id, body.feedback)
         return Done()
 
     @router.post("/api/backlog/discard")
-    def discard(request: Request, order: NamedItem) -> Done:
+    def discard(request: Request, body: NamedItem) -> Done:
         """Move an item and its note to `discard_dir`. Nothing is deleted."""
-        with sidecar.action(request, "backlog.discard", order.id) as view:
-            backlog.discard(view, order.id)
+        with sidecar.action(request, "backlog.discard", body.id) as context:
+            backlog.discard(context, body.id)
         return Done()
 
     @router.get("/fragments/backlog", include_in_schema=False)
@@ -96,6 +98,6 @@ def feature(sidecar: Sidecar) -> Feature:
         with sidecar.view() as view:
             items = [WorkRow.of(row) for row in open_items(view) if row.item.board is Board.BACKLOG]
             agents, notes = declared(view), note_statuses(view)
-        return fragment("backlog.html", items=items, agents=agents, notes=notes)
+        return fragment("work/backlog.html", items=items, agents=agents, notes=notes)
 
-    return Feature(router, (PAGE,))
+    return Section(router, (PAGE,))

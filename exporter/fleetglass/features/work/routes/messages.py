@@ -10,7 +10,7 @@ from fleetglass.core.records.clock import HOUR
 from fleetglass.features.coding.rules import messages
 from fleetglass.features.coding.rules.messages import MAX_HOURS, MAX_MESSAGES
 from fleetglass.features.work.rules import handoffs
-from fleetglass.sidecar.feature import Feature, Sidecar
+from fleetglass.sidecar.section import Section, Sidecar
 
 
 class MessageRow(BaseModel):
@@ -24,7 +24,7 @@ class MessageRow(BaseModel):
     text: str
 
 
-def feature(sidecar: Sidecar) -> Feature:
+def section(sidecar: Sidecar) -> Section:
     router = APIRouter(tags=["messages"])
 
     @router.get("/api/messages")
@@ -59,4 +59,4 @@ def feature(sidecar: Sidecar) -> Feature:
             )
         return nlargest(MAX_MESSAGES, rows, key=lambda row: row.at_ms)
 
-    return Feature(router)
+    return Section(router)

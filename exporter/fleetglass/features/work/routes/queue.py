@@ -7,41 +7,42 @@ from fastapi import APIRouter, Request, Response
 from fleetglass.features.jobs.routes.agents import declared
 from fleetglass.features.work.actions import queue
 from fleetglass.features.work.records.items import Board
+from fleetglass.features.work.routes.work import Priority, WorkRow
 from fleetglass.features.work.rules.work import open_items
-from fleetglass.sidecar.feature import Feature, Page, Sidecar
-from fleetglass.sidecar.routes.shapes import Done, NamedItem, Order, Priority, WorkRow
+from fleetglass.sidecar.bodies import ActionBody, Done, NamedItem
+from fleetglass.sidecar.section import Section, Sidecar, WebPage
 from fleetglass.sidecar.templating import fragment
 
 # Of each state. The page is drawn again at every change, and a queue can hold thousands.
 LISTED_ITEMS = 200
 
 
-class Task(Order):
+class Task(ActionBody):
     agent: str
     input: str
     priority: Priority = "medium"
 
 
-def feature(sidecar: Sidecar) -> Feature:
+def section(sidecar: Sidecar) -> Section:
     router = APIRouter(tags=["queue"])
 
     @router.post("/api/queue/enqueue")
-    def enqueue(request: Request, order: Task) -> Done:
-        with sidecar.action(request, "queue.enqueue", order.agent) as view:
-            return Done(id=queue.enqueue(view, order.agent, order.input, order.priority))
+    def enqueue(request: Request, body: Task) -> Done:
+        with sidecar.action(request, "queue.enqueue", body.agent) as context:
+            return Done(id=queue.enqueue(context, body.agent, body.input, body.priority))
 
     @router.post("/api/queue/retry")
-    def retry_item(request: Request, order: NamedItem) -> Done:
+    def retry_item(request: Request, body: NamedItem) -> Done:
         """Move a failed item back to pending."""
-        with sidecar.action(request, "queue.retry", order.id) as view:
-            queue.retry(view, order.id)
+        with sidecar.action(request, "queue.retry", body.id) as context:
+            queue.retry(context, body.id)
         return Done()
 
     @router.post("/api/queue/cancel")
-    def cancel_item(request: Request, order: NamedItem) -> Done:
+    def cancel_item(request: Request, body: NamedItem) -> Done:
         """Close a pending item."""
-        with sidecar.action(request, "queue.cancel", order.id) as view:
-            queue.cancel(view, order.id)
+        with sidecar.action(request, "queue.cancel", body.id) as context:
+            queue.cancel(context, body.id)
         return Done()
 
     @router.get("/fragments/queue", include_in_schema=False)
@@ -51,6 +52,8 @@ def feature(sidecar: Sidecar) -> Feature:
             agents = declared(view)
         states = groupby(rows, key=lambda row: row.state)
         items = [WorkRow.of(row) for _, alike in states for row in islice(alike, LISTED_ITEMS)]
-        return fragment("queue.html", items=items, left_out=len(rows) - len(items), agents=agents)
+        return fragment(
+            "work/queue.html", items=items, left_out=len(rows) - len(items), agents=agents
+        )
 
-    return Feature(router, (Page("/queue", "Queue", "/fragments/queue", listed=True),))
+    return Section(router, (WebPage("/queue", "Queue", position=30),))

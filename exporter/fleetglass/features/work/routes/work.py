@@ -1,17 +1,57 @@
 """Open work items of every board."""
 
+from typing import Literal, Self
+
 from fastapi import APIRouter, Response
 from pydantic import BaseModel
 
 from fleetglass.core.errors import NotFound
 from fleetglass.core.ledger.view import View
-from fleetglass.features.work.records.items import Board, ReviewNote
-from fleetglass.features.work.rules.work import open_items
+from fleetglass.features.jobs.routes.files import last_lines
+from fleetglass.features.work.records.items import BacklogItem, Board, QueueItem, ReviewNote
+from fleetglass.features.work.rules.work import Row, open_items
 from fleetglass.features.work.sources.backlog import backlog_folder
-from fleetglass.sidecar.feature import Feature, Page, Sidecar
-from fleetglass.sidecar.routes.files import last_lines
-from fleetglass.sidecar.routes.shapes import WorkRow
+from fleetglass.sidecar.section import Section, Sidecar, WebPage
 from fleetglass.sidecar.templating import fragment
+
+Priority = Literal["high", "medium", "low"]
+
+
+class WorkRow(BaseModel):
+    board: Board
+    place: str | None
+    id: str
+    title: str
+    state: str
+    stuck: bool
+    turn: int | None
+    priority: str | None
+    agent: str | None
+    created_ms: int | None
+    started_ms: int | None
+    # Of a queue item.
+    result: str | None
+    # Of a backlog item.
+    autonomy: str | None
+
+    @classmethod
+    def of(cls, row: Row) -> Self:
+        item = row.item
+        return cls(
+            board=item.board,
+            place=item.place or None,
+            id=item.id,
+            title=item.title,
+            state=row.state,
+            stuck=row.stuck,
+            turn=row.turn,
+            priority=item.priority or None,
+            agent=item.agent or None,
+            created_ms=item.created,
+            started_ms=item.started,
+            result=(item.result or None) if isinstance(item, QueueItem) else None,
+            autonomy=(item.autonomy or None) if isinstance(item, BacklogItem) else None,
+        )
 
 
 class WorkDetail(BaseModel):
@@ -26,7 +66,7 @@ def note_statuses(view: View) -> dict[str, str]:
     return {note.item: note.status for note in view.facts(ReviewNote)}
 
 
-def feature(sidecar: Sidecar) -> Feature:
+def section(sidecar: Sidecar) -> Section:
     router = APIRouter(tags=["work"])
 
     @router.get("/api/work")
@@ -53,6 +93,8 @@ def feature(sidecar: Sidecar) -> Feature:
 
     @router.get("/fragments/work", include_in_schema=False)
     def work_page(board: Board, id: str) -> Response:
-        return fragment("work.html", detail=read_item(board, id))
+        return fragment("work/work.html", detail=read_item(board, id))
 
-    return Feature(router, (Page("/work", "Work item", "/fragments/work"),))
+    boards = {"queue_item": "queue", "handoff": "handoff", "goal": "goal"}
+    subjects = {subject: f"/work?board={board}&id=" for subject, board in boards.items()}
+    return Section(router, (WebPage("/work", "Work item"),), subjects=subjects)

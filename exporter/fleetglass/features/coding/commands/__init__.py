@@ -1,0 +1,34 @@
+"""`cost` and `hooks`. Every command may read this, so it imports nothing slow."""
+
+from argparse import ArgumentParser
+
+from fleetglass.cli import flags
+from fleetglass.cli.command import Command
+
+
+def _cost(parser: ArgumentParser) -> None:
+    from fleetglass.features.coding.commands.cost import configure
+
+    configure(parser)
+
+
+def _hooks(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "action",
+        choices=("install", "uninstall"),
+        help="add the hook to settings.json, or remove it",
+    )
+    parser.add_argument(
+        "--scope",
+        choices=("user", "project"),
+        default="user",
+        help="all your projects (the default), or the one in this directory",
+    )
+    parser.add_argument("--dry-run", action="store_true", help="show the change and make none")
+    flags.add_home(parser)
+
+
+COMMANDS = (
+    Command("cost", "report tokens and estimated spend", _cost, position=80),
+    Command("hooks", "connect Claude Code, or disconnect it", _hooks, position=100),
+)
