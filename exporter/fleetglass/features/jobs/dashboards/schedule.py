@@ -11,9 +11,9 @@ from fleetglass.bundle.dashboards.queries import or_zero, series, total
 from fleetglass.bundle.dashboards.tables import Column, moment, number
 from fleetglass.features.jobs.dashboards import history
 from fleetglass.features.jobs.metrics import runs as run_metrics
+from fleetglass.features.jobs.metrics import schedule as m
 from fleetglass.features.jobs.records.services import Status
 from fleetglass.features.jobs.rules.schedule import JobState
-from fleetglass.features.work.metrics import work as m
 
 # Each state's word and colour, and why it needs a look.
 STATES = {
