@@ -2,11 +2,11 @@
 
 from fleetglass.core.files.private_files import write_whole
 from fleetglass.core.ledger.view import View
+from fleetglass.features.coding.records.live import forgotten_file
 from fleetglass.features.coding.rules import live
-from fleetglass.features.jobs.sources.acknowledgements import forgetting
 
 
 def forget_offline(view: View) -> int:
     """Returns how many agents go."""
-    write_whole(forgetting(view.settings), b"%d\n" % view.now)
+    write_whole(forgotten_file(view.settings), b"%d\n" % view.now)
     return sum(agent.state is live.AgentState.OFFLINE for agent in live.agents(view))

@@ -1,8 +1,8 @@
 """Taking an agent's report of its status. It reaches the ledger through the spool."""
 
-import os
 import threading
 import time
+from pathlib import Path
 
 import msgspec
 
@@ -14,8 +14,8 @@ from fleetglass.core.privacy.redaction import redact_name
 from fleetglass.core.settings import Settings
 from fleetglass.features.coding.records.hook_spool import FOLDER, STATUS, StatusReport
 from fleetglass.features.coding.records.live import Presence
-from fleetglass.features.coding.sources.hooks import Hooks, spool, status
-from fleetglass.features.coding.sources.hooks.floor import Floor
+from fleetglass.features.coding.sources.hooks import Hooks, status
+from fleetglass.features.coding.sources.live.floor import Floor
 
 # Reports are read within a second. So many wait only if the exporter cannot write its ledger.
 MAX_WAITING = 1000
@@ -26,8 +26,8 @@ class StatusReports:
         self._settings = settings
         self._ledger = ledger
         self._lock = threading.Lock()
-        # Those that the source has not yet taken from the spool.
-        self._waiting: dict[spool.Spooled, StatusReport] = {}
+        # The reports that are still in the spool, oldest first, and the answer to each.
+        self._waiting: dict[Path, Presence] = {}
         self._latest = 0
 
     def submit(self, report: StatusReport) -> Presence | None:
@@ -35,31 +35,21 @@ class StatusReports:
         # The ledger knows an agent by its redacted id.
         report.agent = redact_name(report.agent)
         with self._lock:
-            floor = self._floor_for(report.agent)
+            # Files are looked for first, so one that is gone is in the facts.
+            self._waiting = {path: was for path, was in self._waiting.items() if path.exists()}
             if len(self._waiting) >= MAX_WAITING:
                 raise Problem("Too many reports are waiting to be read. Try again shortly.")
-            nanos = self._latest = max(time.time_ns(), self._latest + 1)
-            path = self._settings.spool / FOLDER / f"{nanos}{STATUS}"
-            content = msgspec.json.encode(report)
-            file = spool.Spooled(nanos, str(path), len(content))
-            if agent := self._apply(floor, file, report):
-                write_whole(path, content)
-                self._waiting[file] = report
+            self._latest = max(time.time_ns(), self._latest + 1)
+            floor = Floor(self._last_state(report.agent), now=self._latest // 1_000_000)
+            if agent := status.apply(floor, report):
+                path = self._settings.spool / FOLDER / f"{self._latest}{STATUS}"
+                write_whole(path, msgspec.json.encode(report))
                 clean([agent], self._settings.content)
+                self._waiting[path] = agent
             return agent
 
-    def _floor_for(self, id: str) -> Floor:
-        # Files are looked for first. One that is gone by then is in the facts, and one that is
-        # read meanwhile is applied twice, which leaves an agent as it was.
-        self._waiting = {f: r for f, r in self._waiting.items() if os.path.exists(f.path)}
+    def _last_state(self, id: str) -> list[Presence]:
+        """Empty for an agent that is not known."""
         with self._ledger.db.transaction():
-            known = self._ledger.facts(Hooks.name).of_kind(Presence)
-        floor = Floor(agent for agent in known if agent.id == id)
-        for file, report in self._waiting.items():
-            if report.agent == id:
-                self._apply(floor, file, report)
-        return floor
-
-    def _apply(self, floor: Floor, file: spool.Spooled, report: StatusReport) -> Presence | None:
-        floor.now, floor.origin = file.at, file.stamp
-        return status.apply(floor, report, self._ledger.machine)
+            stored = self._ledger.facts(Hooks.name).of_kind(Presence)
+        return [agent for agent in (*stored, *self._waiting.values()) if agent.id == id][-1:]

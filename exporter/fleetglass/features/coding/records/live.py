@@ -1,28 +1,57 @@
 """What coding agents are doing now."""
 
 from enum import StrEnum
+from pathlib import Path
+from typing import NamedTuple, Self
 
 from fleetglass.core.privacy.content import Line, Name
 from fleetglass.core.records.base import Fact
-from fleetglass.core.records.clock import HOUR, Millis
+from fleetglass.core.records.clock import HOUR, SECOND, Millis
+from fleetglass.core.settings import Settings
 
 # The type of an agent that no other spawned.
 LEAD = "lead"
+# The recipient of a message to a whole session.
+EVERYONE = "*"
 # How long an agent stays on the floor once it is offline or lost.
 LINGER = HOUR
 
 
-class Phase(StrEnum):
-    """What was last seen. `fleet.live` adds the clock, and gives the state that users see."""
+class AgentState(StrEnum):
+    """Most urgent first."""
 
-    WORKING = "working"
-    WAITING = "waiting"
-    FINISHED = "finished"
-    GONE = "gone"
-    # There, with nothing to do yet.
-    IDLE = "idle"
-    # It vanished in the middle of its work.
+    NEEDS_YOU = "needs_you"
     LOST = "lost"
+    ACTIVE = "active"
+    IDLE = "idle"
+    FINISHED = "finished"
+    OFFLINE = "offline"
+
+    @classmethod
+    def _missing_(cls, value: object) -> "AgentState | None":
+        """The names under which 0.1.0 and 0.2.0 stored three of them."""
+        stored = {"waiting": cls.NEEDS_YOU, "working": cls.ACTIVE, "gone": cls.OFFLINE}
+        return stored.get(str(value))
+
+
+class Phase:
+    WORKING, WAITING, GONE = AgentState.ACTIVE, AgentState.NEEDS_YOU, AgentState.OFFLINE
+    FINISHED, IDLE, LOST = AgentState.FINISHED, AgentState.IDLE, AgentState.LOST
+
+
+BUSY = (AgentState.ACTIVE, AgentState.NEEDS_YOU)
+ABSENT = (AgentState.LOST, AgentState.OFFLINE)
+
+
+class Timeouts(NamedTuple):
+    """How long an agent may be silent before it is idle, and before it is lost or offline."""
+
+    idle: Millis
+    offline: Millis
+
+    @classmethod
+    def of(cls, settings: Settings) -> Self:
+        return cls(round(settings.idle_seconds * SECOND), round(settings.offline_seconds * SECOND))
 
 
 class Presence(Fact, tag="presence"):
@@ -34,7 +63,8 @@ class Presence(Fact, tag="presence"):
     client: str
     project: Name
     actor_type: Name
-    phase: Phase
+    # Its state when it was last seen. `state_of` adds the time since.
+    phase: AgentState
     seen: Millis
     # The id of the agent that spawned it.
     parent: Name = ""
@@ -42,7 +72,7 @@ class Presence(Fact, tag="presence"):
     # The tool that is running.
     tool: Name = ""
     trace_id: bytes = b""
-    # The rest is known only from hooks and status reports.
+    # Zero if it is known from its transcript alone.
     started: Millis = 0
     # When it entered its phase.
     since: Millis = 0
@@ -60,22 +90,35 @@ class Presence(Fact, tag="presence"):
         return not self.parent and (self.id == self.session or self.actor_type == LEAD)
 
     @property
-    def has_left(self) -> bool:
-        stopped = self.phase is Phase.FINISHED and not self.is_lead
-        return stopped or self.phase in (Phase.GONE, Phase.LOST)
+    def has_ended(self) -> bool:
+        """In good order. One that is lost may still come back and do so."""
+        stopped = self.phase is AgentState.FINISHED and not self.is_lead
+        return stopped or self.phase is AgentState.OFFLINE
 
-    def after_silence(self) -> Phase | None:
-        """What a long silence makes of it. None where a living process explains the silence."""
-        if self.phase in (Phase.GONE, Phase.LOST):
-            return None
-        if self.has_left:
-            return Phase.GONE
-        if self.pid and (self.is_lead or self.tool or self.phase is Phase.WAITING):
-            return None
-        # Known from its transcript alone, which is silent for as long as a tool runs.
-        if self.tool and not self.started:
-            return None
-        return Phase.LOST if self.phase is Phase.WORKING and not self.is_lead else Phase.GONE
+    @property
+    def has_left(self) -> bool:
+        return self.has_ended or self.phase is AgentState.LOST
+
+
+def state_of(agent: Presence, now: Millis, settings: Settings) -> tuple[AgentState, Millis]:
+    """An agent's state once its silence is taken into account, and since when it has been in it."""
+    timeouts, silence = Timeouts.of(settings), now - agent.seen
+    active = agent.phase is AgentState.ACTIVE
+    if silence >= timeouts.offline and agent.phase not in ABSENT and not _may_be_silent(agent):
+        state = AgentState.LOST if active and not agent.is_lead else AgentState.OFFLINE
+        return state, agent.seen + timeouts.offline
+    if silence >= timeouts.idle and active and not agent.tool:
+        return AgentState.IDLE, agent.seen + timeouts.idle
+    return agent.phase, agent.since or agent.seen
+
+
+def _may_be_silent(agent: Presence) -> bool:
+    if agent.has_ended:
+        return False
+    if agent.pid and (agent.is_lead or agent.tool or agent.phase is AgentState.NEEDS_YOU):
+        return True
+    # A transcript is silent for as long as a tool runs.
+    return bool(agent.tool) and not agent.started
 
 
 class OpenCall(Fact, tag="open_call"):
@@ -108,3 +151,8 @@ class Forgotten(Fact, tag="forgotten"):
     """Agents that were offline by this time are off the floor until they are seen again."""
 
     at: Millis
+
+
+def forgotten_file(settings: Settings) -> Path:
+    """It holds the time of `Forgotten`."""
+    return settings.home / "acknowledged" / "offline.json"

@@ -2,42 +2,30 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from enum import StrEnum
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from fleetglass.core.ledger.view import View
-from fleetglass.core.records.clock import SECOND, Millis
-from fleetglass.core.settings import Settings
-from fleetglass.features.coding.records.live import LINGER, Channel, Forgotten, Phase, Presence
+from fleetglass.core.records.clock import Millis
+from fleetglass.features.coding.records.live import (
+    ABSENT,
+    BUSY,
+    EVERYONE,
+    LINGER,
+    AgentState,
+    Channel,
+    Forgotten,
+    Presence,
+    Timeouts,
+    state_of,
+)
+
+__all__ = ["ABSENT", "AgentState", "Edge", "LiveAgent", "agents", "edges", "state_of"]
 
 # What subagents call their session's lead.
 _LEAD_NAMES = ("main", "lead", "team-lead")
-_EVERYONE = "*"
-
-
-class AgentState(StrEnum):
-    """Most urgent first."""
-
-    NEEDS_YOU = "needs_you"
-    LOST = "lost"
-    ACTIVE = "active"
-    IDLE = "idle"
-    FINISHED = "finished"
-    OFFLINE = "offline"
-
-
-_STATES = {
-    Phase.WAITING: AgentState.NEEDS_YOU,
-    Phase.LOST: AgentState.LOST,
-    Phase.WORKING: AgentState.ACTIVE,
-    Phase.IDLE: AgentState.IDLE,
-    Phase.FINISHED: AgentState.FINISHED,
-    Phase.GONE: AgentState.OFFLINE,
-}
 _URGENCY = {state: rank for rank, state in enumerate(AgentState)}
-ABSENT = (AgentState.LOST, AgentState.OFFLINE)
 
 
 class LiveAgent(NamedTuple):
@@ -58,17 +46,6 @@ def agents(view: View) -> list[LiveAgent]:
     return view.derived(_agents)
 
 
-def state_of(agent: Presence, now: Millis, settings: Settings) -> tuple[AgentState, Millis]:
-    """An agent's state, and since when it has been in it."""
-    gives_up = agent.seen + round(settings.offline_seconds * SECOND)
-    if now >= gives_up and (phase := agent.after_silence()):
-        return _STATES[phase], gives_up
-    idles = agent.seen + round(settings.idle_seconds * SECOND)
-    if now >= idles and agent.phase is Phase.WORKING and not agent.tool:
-        return AgentState.IDLE, idles
-    return _STATES[agent.phase], agent.since or agent.seen
-
-
 def edges(shown: Sequence[Presence], channels: Iterable[Channel]) -> Counter[Edge]:
     """Who spawned whom, and how many messages went each way. Both ends are always shown."""
     by_id = {agent.id: agent for agent in shown}
@@ -86,7 +63,7 @@ def edges(shown: Sequence[Presence], channels: Iterable[Channel]) -> Counter[Edg
 
 
 def _called(name: str, others: list[Presence]) -> list[Presence]:
-    if name == _EVERYONE:
+    if name == EVERYONE:
         return others
     if name in _LEAD_NAMES:
         return [agent for agent in others if agent.is_lead]
@@ -96,15 +73,15 @@ def _called(name: str, others: list[Presence]) -> list[Presence]:
 
 def _agents(view: View) -> list[LiveAgent]:
     heard = {agent.id: agent for agent in view.facts_from("hooks", Presence)}
-    known = dict(heard)
+    known, idle = dict(heard), Timeouts.of(view.settings).idle
     for agent in sorted(view.facts(Presence), key=lambda agent: agent.seen):
         if (hooked := heard.get(agent.id)) is not agent:
-            known[agent.id] = _merged(hooked, agent, view.settings) if hooked else agent
+            known[agent.id] = _merged(hooked, agent, idle) if hooked else agent
     floor = []
-    # Processes are looked for only once the spool is empty. Until then, old news proves no life.
-    reading, unchecked_before = view.ledger.readings.get("hooks"), 0
-    if reading and reading.importing:
-        unchecked_before = view.now - round(view.settings.idle_seconds * SECOND)
+    # Processes are checked only once the spool is empty, so until then an old event is no proof
+    # that its client still runs.
+    reading = view.ledger.readings.get("hooks")
+    unchecked_before = view.now - idle if reading and reading.importing else 0
     forgotten = max((fact.at for fact in view.facts(Forgotten)), default=0)
     for agent in known.values():
         if agent.pid and agent.seen < unchecked_before:
@@ -116,7 +93,7 @@ def _agents(view: View) -> list[LiveAgent]:
             continue
         if not (agent.is_lead or agent.parent):
             agent = replace(agent, parent=agent.session)
-        if state not in (AgentState.ACTIVE, AgentState.NEEDS_YOU) and (agent.tool or agent.detail):
+        if state not in BUSY and (agent.tool or agent.detail):
             agent = replace(agent, tool="", detail="")
         floor.append(LiveAgent(agent, state, since))
     return sorted(floor, key=_urgency)
@@ -127,14 +104,14 @@ def _urgency(agent: LiveAgent) -> tuple[int, Millis, str]:
     return _URGENCY[agent.state], agent.since if waiting else -agent.since, agent.presence.id
 
 
-def _merged(heard: Presence, read: Presence, settings: Settings) -> Presence:
-    """Hooks know the phase best. A transcript fills their blanks, and is a sign of life."""
-    if heard.has_left and read.seen > heard.since + settings.idle_seconds * SECOND:
+def _merged(heard: Presence, read: Presence, idle: Millis) -> Presence:
+    """Hooks know the state best. A transcript fills their blanks, and is a sign of life."""
+    if heard.has_left and read.seen > heard.since + idle:
         # It went on without hooks.
         return read
     return replace(
         heard,
-        seen=max(heard.seen, read.seen) if heard.phase is Phase.WORKING else heard.seen,
+        seen=max(heard.seen, read.seen) if heard.phase is AgentState.ACTIVE else heard.seen,
         project=heard.project or read.project,
         actor_type=heard.actor_type or read.actor_type,
         parent=heard.parent or read.parent,

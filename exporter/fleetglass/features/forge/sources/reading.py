@@ -11,7 +11,9 @@ from fleetglass.core.records.base import Fact
 from fleetglass.core.records.clock import Millis
 from fleetglass.core.records.flaws import Flaw
 from fleetglass.core.settings import Settings
-from fleetglass.features.coding.records.live import LEAD, Phase, Presence
+from fleetglass.features.coding.records.live import LEAD, Presence
+from fleetglass.features.coding.sources.live.floor import Floor
+from fleetglass.features.coding.sources.live.reducer import Reducer
 from fleetglass.features.coding.sources.transcripts.thread import Options, Thread
 from fleetglass.features.forge.records import ForgeAgent, ForgeState
 from fleetglass.features.forge.sources import status
@@ -92,17 +94,15 @@ def _presence(agent: ForgeAgent, place: Place) -> Presence:
     """A running agent is one lead on the floor, in its newest session."""
     id, (session, seen) = f"{agent.id}@{CLIENT}", place.latest
     thread = max(place.threads.values(), key=lambda thread: thread.seen, default=Thread())
-    turn = thread.turn
-    return Presence(
-        id=id,
-        session=thread.session or session or id,
-        client=CLIENT,
-        project=agent.id,
-        actor_type=LEAD,
-        phase=Phase.WORKING if turn and not turn.ending else Phase.IDLE,
-        seen=max(seen, agent.started),
-        tool=next((call.tool for call in thread.tools.values()), ""),
-        trace_id=thread.trace_id or (turn.trace_id if turn else b""),
-        started=agent.started,
-        pid=agent.pid,
+    turn, floor = thread.turn, Floor(now=max(seen, agent.started))
+    session = thread.session or session or id
+    lead = Reducer.joined(
+        floor, id, session=session, client=CLIENT, actor_type=LEAD, project=agent.id
     )
+    if turn and not turn.ending:
+        lead.busy()
+    who = lead.presence
+    who.started, who.pid = agent.started, agent.pid
+    who.tool = next((call.tool for call in thread.tools.values()), "")
+    who.trace_id = thread.trace_id or (turn.trace_id if turn else b"")
+    return who

@@ -21,10 +21,11 @@ from fleetglass.features.coding.records.hook_spool import (
     UNINSTALLED,
     StatusReport,
 )
-from fleetglass.features.coding.records.live import Phase, Presence
+from fleetglass.features.coding.records.live import ABSENT, Presence
 from fleetglass.features.coding.sources.hooks import claude_code, spool, status
-from fleetglass.features.coding.sources.hooks.events import Event
-from fleetglass.features.coding.sources.hooks.floor import Floor
+from fleetglass.features.coding.sources.hooks.events import HookEvent
+from fleetglass.features.coding.sources.live.floor import Floor
+from fleetglass.features.coding.sources.live.reducer import Reducer
 
 # The position that lists the last batch's files, in case we die before they are deleted.
 APPLIED = "applied"
@@ -54,10 +55,6 @@ class Hooks(Source[Stamps]):
     def folder(self) -> Path:
         return self.settings.spool / FOLDER
 
-    @property
-    def _patience(self) -> Millis:
-        return round(self.settings.offline_seconds * SECOND)
-
     def watches(self) -> list[Watch]:
         return [Watch(self.folder, (EVENT, LATEST, STATUS))]
 
@@ -68,8 +65,10 @@ class Hooks(Source[Stamps]):
         if dead := self._orphans():
             # A client that has just exited in good order has left its last events.
             yield from self._drain(now)
-        floor = Floor(self.memory.facts.values())
-        floor.sweep(now, self._patience, dead)
+        floor = self._floor()
+        for agent in list(floor.agents.values()):
+            died = dead.get(agent.id) == agent.seen
+            Reducer(floor, agent).time_passed(now, self.settings, process_died=died)
         batch = self._batch(floor, [], now)
         if batch.records or batch.facts:
             yield batch
@@ -94,8 +93,7 @@ class Hooks(Source[Stamps]):
         """What was deleted came after all that we know, and before all that is left."""
         for name, causes in DELETIONS.items():
             if os.path.isfile(marker := self.folder / name):
-                floor = Floor(self.memory.facts.values())
-                floor.miss(until=now)
+                claude_code.apply_gap(floor := self._floor(), until=now)
                 yield self._batch(floor, [Flaw(str(self.folder), cause) for cause in causes], now)
                 marker.unlink(missing_ok=True)
 
@@ -104,7 +102,7 @@ class Hooks(Source[Stamps]):
     ) -> tuple[Batch[Stamps], list[spool.Spooled]]:
         flaws = []
         # None stands for events that cannot be had.
-        heard: list[tuple[spool.Spooled, Event | StatusReport | None]] = []
+        heard: list[tuple[spool.Spooled, HookEvent | StatusReport | None]] = []
         for file in files:
             if file.is_marker or file.follows_gap:
                 flaws.append(Flaw(str(self.folder), DROPPED))
@@ -117,27 +115,20 @@ class Hooks(Source[Stamps]):
                 flaws.append(flaw(Path(file.path), error))
                 heard.append((file, None))
         heard.sort(key=lambda pair: (pair[0].nanos, getattr(pair[1], "serial", math.inf)))
-        floor = Floor(self.memory.facts.values())
+        floor = self._floor()
         for file, item in heard:
             # Never later than now: a launch that was postponed would miss its session's records.
             floor.now, floor.origin = min(file.at, now), file.stamp
             floor.unsure = file.nanos <= unsure_until and not file.is_status
             try:
-                self._apply(floor, file, item)
+                _apply(floor, file, item)
             except RecursionError as error:
                 # Nesting that could just be decoded may be too deep for the next step.
                 flaws.append(flaw(Path(file.path), error))
         return self._batch(floor, flaws, now), [file for file, _ in heard]
 
-    def _apply(self, floor: Floor, file: spool.Spooled, item: Event | StatusReport | None) -> None:
-        if isinstance(item, StatusReport):
-            status.apply(floor, item, self.memory.machine)
-        elif item:
-            if file.follows_gap:
-                floor.miss(floor.now, item.pid, ending_call=item.payload.tool_use_id)
-            claude_code.apply(floor, item, self.memory.machine)
-        elif not file.is_status:
-            floor.miss(floor.now)
+    def _floor(self) -> Floor:
+        return Floor(self.memory.facts.values(), machine=self.memory.machine)
 
     def _batch(self, floor: Floor, found: list[Flaw], now: Millis) -> Batch[Stamps]:
         """A flaw's name begins with the time at which it was found, in nanoseconds."""
@@ -160,6 +151,17 @@ class Hooks(Source[Stamps]):
             for agent in self.memory.facts.values()
             if isinstance(agent, Presence)
             and agent.pid
-            and agent.phase not in (Phase.GONE, Phase.LOST)
+            and agent.phase not in ABSENT
             and not is_alive(agent.pid, agent.seen)
         }
+
+
+def _apply(floor: Floor, file: spool.Spooled, item: HookEvent | StatusReport | None) -> None:
+    if isinstance(item, StatusReport):
+        status.apply(floor, item)
+    elif item:
+        if file.follows_gap:
+            claude_code.apply_gap(floor, floor.now, before=item)
+        claude_code.apply(floor, item)
+    elif not file.is_status:
+        claude_code.apply_gap(floor, floor.now)

@@ -18,7 +18,7 @@ _LATE_FIELDS = re.compile(
 )
 
 
-class Payload(msgspec.Struct, gc=False):
+class HookInput(msgspec.Struct, gc=False):
     """The fields that we use, of all events together."""
 
     hook_event_name: str
@@ -44,8 +44,8 @@ class Payload(msgspec.Struct, gc=False):
     to_model: str | None = None
 
 
-class Event(NamedTuple):
-    payload: Payload
+class HookEvent(NamedTuple):
+    input: HookInput
     # The hook's own PID, which orders events that the file system gives one time.
     serial: int
     pid: int
@@ -53,31 +53,31 @@ class Event(NamedTuple):
     caller: bytes
 
 
-_PAYLOAD = msgspec.json.Decoder(Payload)
+_INPUT = msgspec.json.Decoder(HookInput)
 
 
 def is_whole(content: bytes) -> bool:
     return content.count(0) >= FIELDS
 
 
-def parse(content: bytes) -> Event:
+def parse(content: bytes) -> HookEvent:
     if not is_whole(content):
         raise ValueError("the hook did not finish writing it")
     serial, pid, traceparent, head, tail, _ = content.split(b"\0", FIELDS)
     caller = caller_of(traceparent.decode(errors="replace"))
-    return Event(_payload(head, tail), int(serial), int(pid) if pid.isdigit() else 0, caller)
+    return HookEvent(_input(head, tail), int(serial), int(pid) if pid.isdigit() else 0, caller)
 
 
-def _payload(head: bytes, tail: bytes) -> Payload:
+def _input(head: bytes, tail: bytes) -> HookInput:
     was_cut = len(head) >= HEAD_BYTES
     if b"\\ud" in head:
         head = _HALF_CHARACTER.sub(lambda match: match[1] or b"?", head)
     if not was_cut:
-        return _PAYLOAD.decode(head)
+        return _INPUT.decode(head)
     with suppress(ValueError):
         # A short tail is all that followed. After a longer one, the two halves do not fit.
         if len(tail) < TAIL_BYTES:
-            return _PAYLOAD.decode(head + tail)
+            return _INPUT.decode(head + tail)
     from pydantic_core import from_json
 
     # The string that was cut is dropped, because half a secret would not be recognised.
@@ -87,4 +87,4 @@ def _payload(head: bytes, tail: bytes) -> Payload:
     # A list that was cut must not pass for an empty one.
     fields.pop("background_tasks", None)
     late = {name.decode(): from_json(value) for name, value in _LATE_FIELDS.findall(tail)}
-    return msgspec.convert(fields | late, Payload)
+    return msgspec.convert(fields | late, HookInput)

@@ -57,7 +57,7 @@ class Spooled(NamedTuple):
         """Whether it only says that events were dropped until its time."""
         return os.path.basename(self.path) == FULL
 
-    def read(self, now: Millis) -> events.Event | StatusReport | None:
+    def read(self, now: Millis) -> events.HookEvent | StatusReport | None:
         """None while the hook is writing it."""
         with open(self.path, "rb") as file:
             require_fit(stat := os.fstat(file.fileno()), MAX_FILE_BYTES)

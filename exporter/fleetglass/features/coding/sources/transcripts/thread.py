@@ -15,10 +15,11 @@ from fleetglass.features.coding.records.activity import (
     Turn,
     Usage,
 )
-from fleetglass.features.coding.records.live import Phase, Presence
+from fleetglass.features.coding.records.live import LEAD, Presence
 from fleetglass.features.coding.records.sessions import workplace
+from fleetglass.features.coding.sources.live.floor import Floor
+from fleetglass.features.coding.sources.live.reducer import Reducer
 
-LEAD = "lead"
 # How long after a transcript's last write we stop waiting for: the rest of a response; the next
 # step after a reply that names no reason for stopping; a tool's result or a model's answer.
 RESPONSE_SETTLES = WRITE_SETTLES
@@ -58,6 +59,10 @@ class Thread(msgspec.Struct, array_like=True):
     tools: dict[str, ToolCall] = {}
     # When the request that is under way was sent, or else when all that it needed was there.
     sent: Millis = 0
+
+    @property
+    def is_working(self) -> bool:
+        return bool(self.turn and not self.turn.ending and (self.tools or self.awaits_model))
 
 
 class Recorder:
@@ -160,21 +165,28 @@ class Recorder:
         )
 
     def presence(self, exited: bool) -> Presence:
+        """Its live state. Only the latest turn decides that, so only that turn is reported."""
         thread, turn = self.thread, self.thread.turn
-        working = turn and not turn.ending and (thread.tools or thread.awaits_model)
-        return Presence(
-            id=thread.actor or thread.session,
+        agent = Reducer.joined(
+            Floor(now=thread.seen),
+            thread.actor or thread.session,
             session=thread.session,
             client=self._options.client,
-            project=thread.project,
             actor_type=thread.actor_type,
-            phase=Phase.GONE if exited else Phase.WORKING if working else Phase.FINISHED,
-            seen=thread.seen,
-            parent=thread.spawner,
-            task=self.task,
-            tool=next((call.tool for call in reversed(thread.tools.values())), ""),
-            trace_id=turn.trace_id if turn else thread.trace_id,
+            project=thread.project,
         )
+        who = agent.presence
+        who.parent, who.task, who.started = thread.spawner, self.task, 0
+        who.trace_id = turn.trace_id if turn else thread.trace_id
+        if thread.is_working:
+            agent.busy()
+        else:
+            agent.turn_ended((turn and turn.ending) or Ending.OK)
+        if exited:
+            agent.session_ended()
+        # A command in the background outlasts its turn.
+        who.tool = next((call.tool for call in reversed(thread.tools.values())), "")
+        return who
 
     def _within(self, turn: Turn) -> tuple[str, str, str, str, bytes, int, int, str]:
         return turn.client, turn.session, turn.project, turn.actor, turn.trace_id, turn.key, 0, ""
