@@ -15,9 +15,8 @@ from fleetglass.core.errors import Problem
 from fleetglass.core.files import json_edits
 from fleetglass.core.files.fleet_files import Original
 from fleetglass.core.files.private_files import PRIVATE, write_whole
-from fleetglass.core.settings import Settings, private_folder
+from fleetglass.core.settings import Settings, hook_spool, private_folder
 from fleetglass.features.coding.actions import hook_settings as hook
-from fleetglass.features.coding.records import hook_spool
 
 # It answers in a tenth of a second.
 VERSION_SECONDS = 20

@@ -21,9 +21,9 @@ class Forge(Source[bytes]):
 
     def read(self, changed: Changed, now: Millis) -> Iterator[Batch[bytes]]:
         if self.settings.forge_workspaces or self.memory.facts:
-            from fleetglass.features.forge.sources.reading import Reading
+            from fleetglass.features.forge.sources.reading import WorkspaceReader
 
-            reading = Reading(self.settings, self.memory, now)
-            self._watches = tuple(reading.watches())
-            yield from reading.batches()
-            yield Batch(facts=self.only(reading.facts))
+            reader = WorkspaceReader(self.settings, self.memory, now)
+            self._watches = tuple(reader.watches())
+            yield from reader.batches()
+            yield Batch(facts=self.only(reader.facts))

@@ -12,10 +12,11 @@ from fleetglass.core.files.stamps import is_instant
 from fleetglass.core.privacy.content import Level
 from fleetglass.core.records.base import Record, identity
 from fleetglass.core.records.clock import DAY, SECOND, Millis
-from fleetglass.features.coding.records.activity import Ending, ModelCall, ToolCall, Turn
+from fleetglass.features.coding.records.activity import ModelCall, ToolCall, Turn
+from fleetglass.features.coding.records.settling import WORK_SETTLES, Ending
+from fleetglass.features.coding.records.usage import Usage
 from fleetglass.features.coding.sources.transcripts.thread import (
     MAX_CONTENT_CHARS,
-    WORK_SETTLES,
     Options,
     Recorder,
     Thread,
@@ -36,7 +37,7 @@ _TRACE_ID = re.compile(r"(?!0{32})[0-9a-f]{32}")
 _STATUS = re.compile(r"\bstatus (\d{3})\b")
 
 
-class Fields(msgspec.Struct, gc=False):
+class EventFields(msgspec.Struct, gc=False):
     state: str = ""
     error: str = ""
     tool: str = ""
@@ -47,7 +48,7 @@ class Fields(msgspec.Struct, gc=False):
     decision: str = ""
 
 
-class Event(msgspec.Struct, gc=False):
+class LogLine(msgspec.Struct, gc=False):
     """An audit line, or with `time` an operational one."""
 
     event: str = ""
@@ -70,12 +71,12 @@ class Event(msgspec.Struct, gc=False):
     level: str = ""
 
 
-_EVENT = msgspec.json.Decoder(Event, strict=False)
-_FIELDS = msgspec.json.Decoder(Fields | None, strict=False)
-_NO_FIELDS = Fields()
+_LINE = msgspec.json.Decoder(LogLine, strict=False)
+_FIELDS = msgspec.json.Decoder(EventFields | None, strict=False)
+_NO_FIELDS = EventFields()
 
 # A line, decoded and as it was written.
-Entry = tuple[Event, Fields, str]
+ParsedLine = tuple[LogLine, EventFields, str]
 
 
 class Turns:
@@ -93,13 +94,13 @@ class Turns:
     def threads(self) -> dict[str, Thread]:
         return {id: recorder.thread for id, recorder in self._open.items()}
 
-    def parse(self, line: bytes) -> Entry | None:
+    def parse(self, line: bytes) -> ParsedLine | None:
         """None for a line that is not kept, such as a banner or a stack trace."""
         audit = b'"event"' in line
         if not (audit or self._keeps_lines) or (text := json_lines.text_of(line))[:1] != "{":
             return None
         try:
-            event = _EVENT.decode(text)
+            event = _LINE.decode(text)
             if event.event not in _KNOWN:
                 return event, _NO_FIELDS, text
             return event, _FIELDS.decode(event.fields) or _NO_FIELDS, ""
@@ -108,13 +109,14 @@ class Turns:
                 raise
             return None
 
-    def take(self, entries: list[Entry]) -> None:
+    def take(self, entries: list[ParsedLine]) -> None:
         for event, fields, text in entries:
             if event.event and is_instant(at := millis(event.ts)):
                 self._audit(event, fields, at)
             elif self._keeps_lines and is_instant(at := millis(event.time)):
-                failed = event.level == "error"
-                self.out.append(ForgeLine(0, at, self._agent, failed, text[:MAX_CONTENT_CHARS]))
+                failed, text = event.level == "error", text[:MAX_CONTENT_CHARS]
+                line = ForgeLine(key=0, at=at, agent=self._agent, failed=failed, text=text)
+                self.out.append(line)
 
     def pause(self) -> None:
         """Report what is still open at the log's end."""
@@ -122,7 +124,7 @@ class Turns:
             recorder.pause(recorder.thread.seen)
             self._drain(recorder)
 
-    def _audit(self, event: Event, fields: Fields, at: Millis) -> None:
+    def _audit(self, event: LogLine, fields: EventFields, at: Millis) -> None:
         name, id = event.event, event.correlation_id
         if event.prev_hash == FIRST_HASH:
             for lost in list(self._open):
@@ -130,39 +132,41 @@ class Turns:
         if name not in _KNOWN:
             return
         # The chain of hashes makes a line unique, wherever in a file it is found.
-        own = f"{id}-{event.seq}-{at}-{event.prev_hash[:16]}"
+        line_id = f"{id}-{event.seq}-{at}-{event.prev_hash[:16]}"
         # Each schedule event is also written without its id.
         if name in _STEPS and id not in self._open and (id or name.startswith("llm_call")):
-            self._begin(event, at, id or own)
-        if recorder := self._open.get(id or own):
-            self._step(recorder, event, fields, own, at)
+            self._begin(event, at, id or line_id)
+        if recorder := self._open.get(id or line_id):
+            self._step(recorder, event, fields, line_id, at)
         if name in _NOTABLE:
-            self._note(event, fields, own, at, recorder)
+            self._note(event, fields, line_id, at, recorder)
         if recorder and (name in _ENDS or not id):
-            self._close(id or own)
+            self._close(id or line_id)
 
-    def _begin(self, event: Event, at: Millis, id: str) -> None:
+    def _begin(self, event: LogLine, at: Millis, id: str) -> None:
         for oldest, recorder in list(self._open.items()):
             if len(self._open) < MAX_OPEN_TURNS and at - recorder.thread.seen < WORK_SETTLES:
                 break
             self._close(oldest)
-        thread = Thread(event.task_id or id, event.entity_id or self._agent)
+        thread = Thread(session=event.task_id or id, project=event.entity_id or self._agent)
         self._open[id] = Recorder(thread, self._options, [])
         self._open[id].prompt(f"forge {id}", at)
         # Agents of other frameworks report no model calls, and their turns count too.
         thread.answered = True
 
-    def _step(self, recorder: Recorder, event: Event, fields: Fields, own: str, at: Millis) -> None:
+    def _step(
+        self, recorder: Recorder, event: LogLine, fields: EventFields, line_id: str, at: Millis
+    ) -> None:
         thread, name, took = recorder.thread, event.event, event.duration_ms
         assert thread.turn
         thread.seen, self.latest = at, (thread.session, at)
         if event.trace_id and _TRACE_ID.fullmatch(event.trace_id):
             thread.trace_id = bytes.fromhex(event.trace_id)
-        # Stamps are whole seconds, but steps follow one another, which places them within one.
+        # Forge logs whole seconds. Within that second, a step ends its duration after the last.
         end = min(max(thread.turn.ended + took, at), at + SECOND - 1)
         if name.startswith("llm_call"):
-            usage = event.input_tokens or 0, event.output_tokens or 0, 0, 0, 0, 0
-            call = recorder.model_call(own, end, event.model, usage)
+            usage = Usage(input=event.input_tokens or 0, output=event.output_tokens or 0)
+            call = recorder.model_call(line_id, end, event.model, usage)
             call.at, call.sent = max(at, end - took), end - took
             call.provider, call.response_id = event.provider, event.request_id
             # Forge says when a turn ends, so until then no reply is taken for the last.
@@ -170,13 +174,13 @@ class Turns:
             if name == "llm_call_failed":
                 call.error = status[1] if (status := _STATUS.search(fields.error)) else "error"
         elif name == "tool_exec" and fields.phase == "start":
-            # One that a policy blocked has no end of its own.
+            # Forge logs no end for a call that a policy blocked.
             for blocked in list(thread.tools):
                 recorder.tool_ended(blocked, end, Ending.ERROR)
-            recorder.tool_started(own, end, fields.tool, "")
+            recorder.tool_started(line_id, end, fields.tool, "")
         elif name == "tool_exec":
             if not thread.tools:
-                recorder.tool_started(own, end - took, fields.tool, "")
+                recorder.tool_started(line_id, end - took, fields.tool, "")
             id, tool = next(iter(thread.tools.items()))
             tool.took, tool.detail = took, fields.error
             recorder.tool_ended(id, end, Ending.ERROR if fields.error else Ending.OK)
@@ -184,13 +188,26 @@ class Turns:
             recorder.turn_ended(at, _ending(thread, name, fields))
 
     def _note(
-        self, event: Event, fields: Fields, own: str, at: Millis, recorder: Recorder | None
+        self,
+        event: LogLine,
+        fields: EventFields,
+        line_id: str,
+        at: Millis,
+        recorder: Recorder | None,
     ) -> None:
         thread = recorder.thread if recorder else Thread()
-        trace_id = thread.trace_id or (thread.turn.trace_id if thread.turn else b"")
-        who = event.entity_id or self._agent, event.task_id
-        what = event.event, fields.domain or fields.guardrail or event.model, fields.decision
-        self.out.append(ForgeEvent(identity(own), at, *who, *what, trace_id, fields.error))
+        notable = ForgeEvent(
+            key=identity(line_id),
+            at=at,
+            agent=event.entity_id or self._agent,
+            session=event.task_id,
+            event=event.event,
+            subject=fields.domain or fields.guardrail or event.model,
+            decision=fields.decision,
+            trace_id=trace_of(thread),
+            detail=fields.error,
+        )
+        self.out.append(notable)
 
     def _close(self, id: str) -> None:
         recorder = self._open.pop(id)
@@ -213,7 +230,12 @@ class Turns:
         return records
 
 
-def _ending(thread: Thread, name: str, fields: Fields) -> Ending:
+def trace_of(thread: Thread) -> bytes:
+    """Forge's own, if it exports one."""
+    return thread.trace_id or (thread.turn.trace_id if thread.turn else b"")
+
+
+def _ending(thread: Thread, name: str, fields: EventFields) -> Ending:
     if name == "invocation_cancelled":
         return Ending.INTERRUPTED
     # Forge logs a streamed turn as completed even when its model failed.

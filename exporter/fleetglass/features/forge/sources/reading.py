@@ -17,20 +17,21 @@ from fleetglass.features.coding.sources.live.reducer import Reducer
 from fleetglass.features.coding.sources.transcripts.thread import Options, Thread
 from fleetglass.features.forge.records import ForgeAgent, ForgeState
 from fleetglass.features.forge.sources import status
-from fleetglass.features.forge.sources.events import Turns
+from fleetglass.features.forge.sources.events import Turns, trace_of
 from fleetglass.features.forge.sources.workspace import CONFIG, Site, survey
 
 CLIENT = "forge"
 
 
-class Place(msgspec.Struct, array_like=True):
+class LogPosition(msgspec.Struct, array_like=True):
     cursor: tail.Cursor = tail.Cursor()
     threads: dict[str, Thread] = {}
+    # The newest turn's session, and the time of its last event.
     latest: tuple[str, Millis] = ("", 0)
     problem: str = ""
 
 
-class Reading:
+class WorkspaceReader:
     def __init__(self, settings: Settings, memory: Memory[bytes], now: Millis) -> None:
         self._settings, self._memory, self._now = settings, memory, now
         self._found = survey(settings.forge_workspaces)
@@ -46,54 +47,58 @@ class Reading:
             try:
                 if site.log.is_file():
                     yield from self._new_lines(site)
-                self._stand(site)
+                self._note_state(site)
             except OSError as error:
                 self.facts[str(site.log)] = flaw(site.log, error)
 
-    def _place(self, site: Site) -> Place:
+    def _position(self, site: Site) -> LogPosition:
         stored = self._memory.positions.get(str(site.log))
-        return msgspec.msgpack.decode(stored, type=Place) if stored else Place()
+        return msgspec.msgpack.decode(stored, type=LogPosition) if stored else LogPosition()
 
     def _new_lines(self, site: Site) -> Iterator[Batch[bytes]]:
-        place, size = self._place(site), site.log.stat().st_size
-        options = Options(CLIENT, self._memory.machine, self._settings.content, self._now)
+        position, size = self._position(site), site.log.stat().st_size
+        options = Options(
+            client=CLIENT, machine=self._memory.machine, level=self._settings.content, now=self._now
+        )
         with site.log.open("rb") as file:
-            if not tail.continues(file, place.cursor):
-                place = Place(tail.resume(file, place.cursor), place.threads, place.latest)
-            elif size == place.cursor.offset:
+            if not tail.continues(file, position.cursor):
+                position = msgspec.structs.replace(
+                    position, cursor=tail.resume(file, position.cursor), problem=""
+                )
+            elif size == position.cursor.offset:
                 return
-            turns, start = Turns(site.id, place.threads, options), place.cursor
+            turns, start = Turns(site.id, position.threads, options), position.cursor
 
             def batch() -> Batch[bytes]:
-                place.threads, place.latest = turns.threads, turns.latest or place.latest
-                reached = msgspec.msgpack.encode(place)
-                progress = min(place.cursor.offset / max(size, 1), 1)
+                position.threads, position.latest = turns.threads, turns.latest or position.latest
+                reached = msgspec.msgpack.encode(position)
+                progress = min(position.cursor.offset / max(size, 1), 1)
                 return Batch(turns.finished(), {str(site.log): reached}, progress=progress)
 
             # Each page is held until the next is read, so that the last carries what is open.
             for entries, cursor, problem in json_lines.pages(file, start, turns.parse):
-                if place.cursor != start:
+                if position.cursor != start:
                     yield batch()
                 turns.take(entries)
-                place.cursor, place.problem = cursor, problem or place.problem
+                position.cursor, position.problem = cursor, problem or position.problem
             turns.pause()
             yield batch()
 
-    def _stand(self, site: Site) -> None:
-        was, place = self._memory.facts.get(f"agent {site.id}"), self._place(site)
+    def _note_state(self, site: Site) -> None:
+        was, position = self._memory.facts.get(f"agent {site.id}"), self._position(site)
         known = was if isinstance(was, ForgeAgent) else None
-        agent = status.standing(self._settings, site, known, self._now)
+        agent = status.current(self._settings, site, known, self._now)
         self.facts[f"agent {site.id}"] = agent
-        if place.problem:
-            self.facts[str(site.log)] = Flaw(str(site.log), place.problem)
+        if position.problem:
+            self.facts[str(site.log)] = Flaw(str(site.log), position.problem)
         if agent.state is ForgeState.RUNNING:
-            self.facts[f"presence {site.id}"] = _presence(agent, place)
+            self.facts[f"presence {site.id}"] = _presence(agent, position)
 
 
-def _presence(agent: ForgeAgent, place: Place) -> Presence:
+def _presence(agent: ForgeAgent, position: LogPosition) -> Presence:
     """A running agent is one lead on the floor, in its newest session."""
-    id, (session, seen) = f"{agent.id}@{CLIENT}", place.latest
-    thread = max(place.threads.values(), key=lambda thread: thread.seen, default=Thread())
+    id, (session, seen) = f"{agent.id}@{CLIENT}", position.latest
+    thread = max(position.threads.values(), key=lambda thread: thread.seen, default=Thread())
     turn, floor = thread.turn, Floor(now=max(seen, agent.started))
     session = thread.session or session or id
     lead = Reducer.joined(
@@ -104,5 +109,5 @@ def _presence(agent: ForgeAgent, place: Place) -> Presence:
     who = lead.presence
     who.started, who.pid = agent.started, agent.pid
     who.tool = next((call.tool for call in thread.tools.values()), "")
-    who.trace_id = thread.trace_id or (turn.trace_id if turn else b"")
+    who.trace_id = trace_of(thread)
     return who

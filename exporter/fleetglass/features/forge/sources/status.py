@@ -2,6 +2,7 @@
 
 import socket
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -21,7 +22,7 @@ from fleetglass.features.forge.sources.workspace import Site
 CONNECT_SECONDS = 0.5
 START_LIMIT = 5 * SECOND
 QUOTED_LINES = 5
-# An attempt that is still open after this long lost its sidecar.
+# If a start has no result after this long, the sidecar that began it has died.
 ATTEMPT_LIMIT = MINUTE
 # Holds a Go stack trace and the line above it.
 LOG_END_BYTES = 64 << 10
@@ -80,31 +81,34 @@ def daemon_of(site: Site) -> Daemon | None:
     return None
 
 
-def standing(settings: Settings, site: Site, was: ForgeAgent | None, now: Millis) -> ForgeAgent:
+def current(settings: Settings, site: Site, was: ForgeAgent | None, now: Millis) -> ForgeAgent:
     daemon, attempt = daemon_of(site), None
     with suppress(*UNREADABLE):
         attempt = read_json(attempt_file(settings, site), Attempt)
-    about = site.id, site.workspace.name, site.config.text("model.name")
+    model = site.config.text("model.name")
+    agent = partial(ForgeAgent, id=site.id, workspace=site.workspace.name, model=model)
     alive = daemon and daemon.alive
     if daemon and alive and daemon.listens():
-        return ForgeAgent(*about, ForgeState.RUNNING, daemon.written, daemon.pid, daemon.port)
+        return agent(
+            state=ForgeState.RUNNING, started=daemon.written, pid=daemon.pid, port=daemon.port
+        )
     if attempt and not attempt.error and now - attempt.at < ATTEMPT_LIMIT:
-        return ForgeAgent(*about, ForgeState.STARTING, attempt.at)
+        return agent(state=ForgeState.STARTING, started=attempt.at)
     if attempt and attempt.error and not _active_since(site, attempt.at):
-        return ForgeAgent(*about, ForgeState.ERRORED, attempt.at, error=attempt.error)
+        return agent(state=ForgeState.ERRORED, started=attempt.at, error=attempt.error)
     if not daemon:
-        return ForgeAgent(*about, ForgeState.STOPPED)
-    started, lines = daemon.written, last_words(site)
-    if alive and now - started < START_LIMIT:
-        return ForgeAgent(*about, ForgeState.STARTING, started, daemon.pid, daemon.port)
+        return agent(state=ForgeState.STOPPED)
+    agent, lines = partial(agent, started=daemon.written), last_words(site)
+    if alive and now - daemon.written < START_LIMIT:
+        return agent(state=ForgeState.STARTING, pid=daemon.pid, port=daemon.port)
     if lines[-1:] == [_FAREWELL]:
-        return ForgeAgent(*about, ForgeState.STOPPED, started)
+        return agent(state=ForgeState.STOPPED)
     if alive:
-        return ForgeAgent(*about, ForgeState.ERRORED, started, daemon.pid, daemon.port, SILENT)
-    # What had died before we first looked is no news, and may be years old.
-    if not was or (was.state, was.started) == (ForgeState.STOPPED, started):
-        return ForgeAgent(*about, ForgeState.STOPPED, started, error=stated_error(lines))
-    return ForgeAgent(*about, ForgeState.ERRORED, started, error=failure(lines) or DIED)
+        return agent(state=ForgeState.ERRORED, pid=daemon.pid, port=daemon.port, error=SILENT)
+    # One that died before we first looked may have done so years ago, and raises no alert.
+    if not was or (was.state, was.started) == (ForgeState.STOPPED, daemon.written):
+        return agent(state=ForgeState.STOPPED, error=stated_error(lines))
+    return agent(state=ForgeState.ERRORED, error=failure(lines) or DIED)
 
 
 def _active_since(site: Site, moment: Millis) -> bool:

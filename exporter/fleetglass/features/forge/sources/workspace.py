@@ -36,7 +36,7 @@ class Document:
 
 
 class Site(NamedTuple):
-    """An agent, where it lives."""
+    """An agent's folder, and its `forge.yaml`."""
 
     id: str
     workspace: Path
@@ -57,9 +57,9 @@ class Site(NamedTuple):
 
 
 class Survey(NamedTuple):
-    # Of two with one id, the later is the agent.
+    # If two have the same id, the later one counts.
     sites: list[Site]
-    # Every folder that may come to hold one.
+    # Every folder in which an agent may appear.
     folders: list[Path]
     flaws: list[Flaw]
 

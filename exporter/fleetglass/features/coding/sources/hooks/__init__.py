@@ -11,7 +11,7 @@ from fleetglass.core.processes.liveness import is_alive
 from fleetglass.core.records.base import identity
 from fleetglass.core.records.clock import DAY, SECOND, Millis
 from fleetglass.core.records.flaws import Flaw
-from fleetglass.features.coding.records.hook_spool import (
+from fleetglass.core.settings.hook_spool import (
     EVENT,
     EXPIRED,
     FOLDER,
@@ -19,8 +19,8 @@ from fleetglass.features.coding.records.hook_spool import (
     LATEST,
     STATUS,
     UNINSTALLED,
-    StatusReport,
 )
+from fleetglass.features.coding.records.hook_spool import StatusReport
 from fleetglass.features.coding.records.live import ABSENT, Presence
 from fleetglass.features.coding.sources.hooks import claude_code, spool, status
 from fleetglass.features.coding.sources.hooks.events import HookEvent

@@ -8,12 +8,12 @@ import msgspec
 from fleetglass.core.records.base import identity, trace_ids
 from fleetglass.core.records.clock import DAY, Millis
 from fleetglass.features.coding.clients.claude_code import NAME as CLAUDE_CODE
-from fleetglass.features.coding.records.activity import Ending
 from fleetglass.features.coding.records.live import EVERYONE, LEAD, AgentState, OpenCall
+from fleetglass.features.coding.records.settling import Ending
 from fleetglass.features.coding.sources.hooks.events import HookEvent, HookInput
 from fleetglass.features.coding.sources.live.floor import Floor
 from fleetglass.features.coding.sources.live.reducer import Reducer
-from fleetglass.features.coding.sources.transcripts.names import tool_detail
+from fleetglass.features.coding.sources.transcripts.names import project_of, tool_detail
 
 _SPAWNING_TOOLS = ("Agent", "Task")
 _DEFAULT_SUBAGENT = "general-purpose"
@@ -32,7 +32,10 @@ def apply(floor: Floor, event: HookEvent) -> None:
     if id in floor.agents:
         agent = Reducer(floor, floor.agents[id])
     else:
-        agent = Reducer.joined(floor, id, session=id, client=CLAUDE_CODE, actor_type=LEAD)
+        project = project_of(said.cwd)
+        agent = Reducer.joined(
+            floor, id, session=id, client=CLAUDE_CODE, project=project, actor_type=LEAD
+        )
         agent.located(said.cwd)
     agent.presence.pid = event.pid
     agent.launched(event.caller)

@@ -6,11 +6,10 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from fleetglass.core.files.lines import without_lone_surrogates
 from fleetglass.core.records.traceparent import caller_of
-from fleetglass.features.coding.records.hook_spool import FIELDS, HEAD_BYTES, TAIL_BYTES
+from fleetglass.core.settings.hook_spool import FIELDS, HEAD_BYTES, TAIL_BYTES
 
-# JavaScript cuts text in the middle of an emoji, and writes the half that is left as an escape.
-_HALF_CHARACTER = re.compile(rb"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..")
 # The fields that follow a long input or response. Inside a string, their quotes are escaped.
 _LATE_FIELDS = re.compile(
     rb'[,{]\s*"(tool_use_id|duration_ms|is_interrupt|background_tasks)"'
@@ -71,7 +70,7 @@ def parse(content: bytes) -> HookEvent:
 def _input(head: bytes, tail: bytes) -> HookInput:
     was_cut = len(head) >= HEAD_BYTES
     if b"\\ud" in head:
-        head = _HALF_CHARACTER.sub(lambda match: match[1] or b"?", head)
+        head = without_lone_surrogates(head)
     if not was_cut:
         return _INPUT.decode(head)
     with suppress(ValueError):

@@ -5,12 +5,13 @@ from msgspec import UNSET
 from fleetglass.core.files.stamps import parse_stamp
 from fleetglass.core.records.base import identity, trace_ids
 from fleetglass.core.records.clock import Millis
-from fleetglass.features.coding.records.activity import Ending
 from fleetglass.features.coding.records.hook_spool import PastTool, Status, StatusReport, ToolDetail
 from fleetglass.features.coding.records.live import AgentState, OpenCall, Presence
+from fleetglass.features.coding.records.settling import Ending
 from fleetglass.features.coding.sources.hooks.claude_code import send_message
 from fleetglass.features.coding.sources.live.floor import Floor
 from fleetglass.features.coding.sources.live.reducer import Reducer
+from fleetglass.features.coding.sources.transcripts.names import project_of
 
 CLIENT = "reported"
 
@@ -24,8 +25,9 @@ def apply(floor: Floor, report: StatusReport) -> Presence | None:
     if id in floor.agents:
         agent = Reducer(floor, floor.agents[id])
     elif said.agent_type and said.status in ("active", "idle"):
-        agent = Reducer.joined(floor, id, session=id, client=CLIENT, actor_type=said.agent_type)
-        agent.located("")
+        agent = Reducer.joined(
+            floor, id, session=id, client=CLIENT, project=project_of(""), actor_type=said.agent_type
+        )
     else:
         return None
     _describe(agent, said)
@@ -46,6 +48,7 @@ def _describe(agent: Reducer, said: Status) -> None:
     who.actor_type = said.agent_type or who.actor_type
     who.parent = said.parent_agent_id or who.parent
     if said.cwd:
+        who.project = project_of(said.cwd)
         agent.located(said.cwd)
     if said.current_task is not UNSET:
         who.task = said.current_task or ""
@@ -89,8 +92,9 @@ def _time_calls(agent: Reducer, said: Status) -> None:
             send_message(agent, {"summary": detail.summary, **(detail.meta or {})})
     elif ending := _TOOL_ENDS.get(said.hook_event or ""):
         # Reports carry no call id, so the oldest call of that tool is the one that ends.
-        if alike := [each for each in agent.calls.values() if said.tool_name in (None, each.tool)]:
-            floor.close_call(alike[0], ending)
+        alike = (each for each in agent.calls.values() if said.tool_name in (None, each.tool))
+        if oldest := next(alike, None):
+            floor.close_call(oldest, ending)
     for index, past in enumerate(said.transcript_tools or ()):
         summary = past.detail.summary if isinstance(past.detail, ToolDetail) else past.detail
         # Its id comes from its content, so a list that is sent again adds nothing.

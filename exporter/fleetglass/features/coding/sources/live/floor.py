@@ -6,14 +6,12 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from fleetglass.core.records.base import Fact, identity
-from fleetglass.core.records.clock import HOUR, MINUTE, Millis
+from fleetglass.core.records.clock import Millis
 from fleetglass.core.records.kinds import AnyRecord
-from fleetglass.features.coding.records.activity import Ending, ToolCall
+from fleetglass.features.coding.records.activity import ToolCall
 from fleetglass.features.coding.records.live import Channel, OpenCall, Presence
+from fleetglass.features.coding.records.settling import Ending, hooked_call_wait
 
-# How long a tool call's record waits for the transcript's version, and for its own end.
-TRANSCRIPT_WAIT = MINUTE
-LONGEST_CALL = 6 * HOUR
 # An agent that never reports its calls' ends must not pile them up. Clients run about ten at once.
 MAX_OPEN_CALLS = 100
 
@@ -90,7 +88,7 @@ class Floor:
                 actor="" if agent.id == agent.session else agent.id,
                 trace_id=call.trace_id,
                 parent=0,
-                settles=self.now + (TRANSCRIPT_WAIT if ending else LONGEST_CALL),
+                settles=self.now + hooked_call_wait(ending),
                 job="",
                 tool=call.tool,
                 call_id=call.id,

@@ -5,7 +5,6 @@ from typing import Any, Self
 from fleetglass.core.records.base import identity
 from fleetglass.core.records.clock import Millis
 from fleetglass.core.settings import Settings
-from fleetglass.features.coding.records.activity import Ending
 from fleetglass.features.coding.records.events import AgentEvent, Departure, Message, Notice
 from fleetglass.features.coding.records.live import (
     ABSENT,
@@ -19,8 +18,8 @@ from fleetglass.features.coding.records.live import (
     state_of,
 )
 from fleetglass.features.coding.records.sessions import Launch, workplace
+from fleetglass.features.coding.records.settling import Ending
 from fleetglass.features.coding.sources.live.floor import Floor
-from fleetglass.features.coding.sources.transcripts.names import project_of
 
 
 class Reducer:
@@ -36,7 +35,7 @@ class Reducer:
 
     @classmethod
     def joined(
-        cls, floor: Floor, id: str, *, session: str, client: str, actor_type: str, project: str = ""
+        cls, floor: Floor, id: str, *, session: str, client: str, actor_type: str, project: str
     ) -> Self:
         """A new agent, which is idle."""
         new = Presence(id, session, client, project, actor_type, AgentState.IDLE, seen=floor.now)
@@ -48,7 +47,6 @@ class Reducer:
 
     def located(self, folder: str) -> None:
         agent, floor = self.presence, self.floor
-        agent.project = project_of(folder)
         if folder:
             floor.records.append(workplace(agent.session, floor.now, agent.project, folder))
 

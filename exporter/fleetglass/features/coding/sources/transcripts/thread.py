@@ -1,15 +1,16 @@
 """One agent's events, from any client, gathered into turns, model calls and tool calls."""
 
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
 from fleetglass.core.privacy.content import Level, withhold
-from fleetglass.core.records.base import WRITE_SETTLES, Record, identity, trace_ids
-from fleetglass.core.records.clock import HOUR, MINUTE, Millis
+from fleetglass.core.records.base import Record, identity, trace_ids
+from fleetglass.core.records.clock import Millis
+from fleetglass.features.coding.records import settling
 from fleetglass.features.coding.records.activity import (
     Activity,
-    Ending,
     ModelCall,
     ToolCall,
     Turn,
@@ -17,16 +18,16 @@ from fleetglass.features.coding.records.activity import (
 )
 from fleetglass.features.coding.records.live import LEAD, Presence
 from fleetglass.features.coding.records.sessions import workplace
+from fleetglass.features.coding.records.settling import Ending
 from fleetglass.features.coding.sources.live.floor import Floor
 from fleetglass.features.coding.sources.live.reducer import Reducer
 
-# How long after a transcript's last write we stop waiting for: the rest of a response; the next
-# step after a reply that names no reason for stopping; a tool's result or a model's answer.
-RESPONSE_SETTLES = WRITE_SETTLES
-REPLY_SETTLES = MINUTE
-WORK_SETTLES = 6 * HOUR
+# Readers still import these from here.
+RESPONSE_SETTLES, WORK_SETTLES = settling.RESPONSE_SETTLES, settling.WORK_SETTLES
 # Keeps a turn's log entry below Loki's limit for a line.
 MAX_CONTENT_CHARS = 25_000
+
+A = TypeVar("A", bound=Activity)
 
 
 class Options(NamedTuple):
@@ -57,7 +58,7 @@ class Thread(msgspec.Struct, array_like=True):
     awaits_model: bool = False
     call: ModelCall | None = None
     tools: dict[str, ToolCall] = {}
-    # When the request that is under way was sent, or else when all that it needed was there.
+    # When the current request was sent. If the client does not say: when its input was complete.
     sent: Millis = 0
 
     @property
@@ -84,9 +85,20 @@ class Recorder:
         thread = self.thread
         self.close()
         key = identity(f"turn {id}")
-        trace_id = thread.trace_id or trace_ids(self._options.machine, key)[0]
-        who = self._options.client, thread.session, thread.project, thread.actor
-        turn = Turn(key, at, at, *who, trace_id, thread.parent, 0, "", thread.actor_type)
+        turn = Turn(
+            key=key,
+            at=at,
+            ended=at,
+            client=self._options.client,
+            session=thread.session,
+            project=thread.project,
+            actor=thread.actor,
+            trace_id=thread.trace_id or trace_ids(self._options.machine, key)[0],
+            parent=thread.parent,
+            settles=0,
+            job="",
+            actor_type=thread.actor_type,
+        )
         thread.turn, thread.answered, thread.awaits_model = turn, False, True
         thread.sent = at
         self.asked(text)
@@ -102,11 +114,9 @@ class Recorder:
         turn = thread.turn or self.prompt(id, at)
         if thread.call:
             self.out.append(thread.call)
-        key = identity(f"call {id}")
-        thread.call = call = ModelCall(
-            key, at, at, *self._within(turn), model, usage, thread.segment
-        )
-        call.sent, thread.sent = thread.sent, 0
+        call = _step(ModelCall, f"call {id}", at, turn, model=model, usage=usage)
+        call.segment, call.sent = thread.segment, thread.sent
+        thread.call, thread.sent = call, 0
         turn.ended, turn.ending = max(at, turn.ended), Ending.OPEN
         thread.answered, thread.awaits_model = True, False
         return call
@@ -116,8 +126,9 @@ class Recorder:
             self.thread.turn.reply = text[:MAX_CONTENT_CHARS]
 
     def tool_started(self, id: str, at: Millis, tool: str, detail: str) -> None:
-        turn, key = self.thread.turn or self.prompt(id, at), identity(f"tool {id}")
-        self.thread.tools[id] = ToolCall(key, at, at, *self._within(turn), tool, id, detail)
+        turn = self.thread.turn or self.prompt(id, at)
+        call = _step(ToolCall, f"tool {id}", at, turn, tool=tool, call_id=id, detail=detail)
+        self.thread.tools[id] = call
 
     def tool_ended(self, id: str, at: Millis, ending: Ending) -> None:
         """Its result goes to the model."""
@@ -144,20 +155,15 @@ class Recorder:
     def close(self) -> None:
         """Nothing more will come for what is open."""
         thread = self.thread
-        self.out += self._open(0, 0, 0)
+        self.out += self._open_records(written=None)
         thread.turn, thread.call, thread.tools = None, None, {}
 
     def pause(self, written: Millis) -> Thread:
         """Report what is open, as of the file's last write, and give the state to go on from."""
-        thread, now = self.thread, self._options.now
-        turn_waits = WORK_SETTLES if thread.tools or thread.awaits_model else REPLY_SETTLES
-        if thread.turn and thread.turn.ending:
-            # Every block of the last response says that it is the last.
-            turn_waits = RESPONSE_SETTLES
-        elif thread.turn and thread.turn.prompt and not thread.answered:
-            self.out.append(msgspec.structs.replace(thread.turn, unanswered=True))
-        waits = RESPONSE_SETTLES, WORK_SETTLES, turn_waits
-        self.out += self._open(*(written + wait if written + wait > now else 0 for wait in waits))
+        thread, turn = self.thread, self.thread.turn
+        if turn and turn.prompt and not (turn.ending or thread.answered):
+            self.out.append(msgspec.structs.replace(turn, unanswered=True))
+        self.out += self._open_records(written)
         return msgspec.structs.replace(
             thread,
             turn=thread.turn and withhold(thread.turn, Level.METADATA),
@@ -188,21 +194,35 @@ class Recorder:
         who.tool = next((call.tool for call in reversed(thread.tools.values())), "")
         return who
 
-    def _within(self, turn: Turn) -> tuple[str, str, str, str, bytes, int, int, str]:
-        return turn.client, turn.session, turn.project, turn.actor, turn.trace_id, turn.key, 0, ""
-
-    def _open(self, call_settles: Millis, tool_settles: Millis, turn_settles: Millis) -> list[Any]:
-        """Copies of the open records, each settled unless it is given a time to settle."""
+    def _open_records(self, written: Millis | None) -> Iterator[Activity]:
+        """Copies of them, to wait from the file's last write. Without that, they are settled."""
         thread, turn = self.thread, self.thread.turn
-        waiting: list[tuple[Activity, Millis]] = [(c, tool_settles) for c in thread.tools.values()]
+        waits: list[tuple[Activity, Millis]] = [(c, WORK_SETTLES) for c in thread.tools.values()]
         if thread.call:
-            waiting.append((thread.call, call_settles))
+            waits.append((thread.call, RESPONSE_SETTLES))
         if turn and thread.answered:
+            busy = bool(thread.tools or thread.awaits_model)
             turn = msgspec.structs.replace(turn, task=self.task, parent=thread.parent)
-            turn.actor_type = thread.actor_type
-            turn.replied = not (thread.tools or thread.awaits_model)
-            waiting.append((turn, turn_settles))
-        return [
-            msgspec.structs.replace(record, settles=settles) if settles else record.settled()
-            for record, settles in waiting
-        ]
+            turn.actor_type, turn.replied = thread.actor_type, not busy
+            waits.append((turn, settling.turn_wait(turn.ending, busy)))
+        for record, wait in waits:
+            settles = 0 if written is None else settling.deadline(written, wait, self._options.now)
+            yield msgspec.structs.replace(record, settles=settles) if settles else record.settled()
+
+
+def _step(kind: type[A], name: str, at: Millis, turn: Turn, **own: Any) -> A:
+    """A call within a turn."""
+    return kind(
+        key=identity(name),
+        at=at,
+        ended=at,
+        client=turn.client,
+        session=turn.session,
+        project=turn.project,
+        actor=turn.actor,
+        trace_id=turn.trace_id,
+        parent=turn.key,
+        settles=0,
+        job="",
+        **own,
+    )
