@@ -1,0 +1,1 @@
+from tests.features.forge.workspaces import workspace  # noqa: F401
