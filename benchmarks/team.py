@@ -20,7 +20,7 @@ from benchmarks.processes import serving
 from fleetglass.core.delivery.remote_write import WriteRequest
 from fleetglass.core.delivery.state_push import INTERVAL
 from fleetglass.core.records.clock import HOUR, SECOND, wall_clock
-from fleetglass.core.signals.metric import DECLARED
+from fleetglass.core.signals.catalogue import METRICS
 from fleetglass.demo import Demo
 from tests import backends
 from tests.bundle.panel_queries import BOARDS, DAY, PANELS, ask, since
@@ -83,7 +83,7 @@ def _series(state: list[Series], amounts: list[Series], now: float) -> Iterator[
     recent = [series for series in amounts if series["values"][-1][0] > now - ACTIVE_SECONDS]
     names = [series["metric"]["__name__"] for series in (*state, *recent)]
     assert names.count("fleetglass_agent_info") == AGENTS
-    spare = {metric.name for metric in DECLARED if metric.spare}
+    spare = {metric.name for metric in METRICS.values() if metric.spare}
     for setting, own in (("", names), (", with `lean_push`", [n for n in names if n not in spare])):
         usual = sum(not name.startswith(OPTIONAL) for name in own)
         for sources, count in (("coding sessions", usual), ("every source", len(own))):

@@ -19,18 +19,16 @@ def event_entry(event: AlertEvent, moment: Millis) -> Entry:
     if kind := KINDS.get(event.kind):
         said += [kind.summary, kind.next_step]
     return Entry(
-        moment * 1_000_000,
+        Entry.time(moment),
         _LEVELS[event.severity] if event.opened else Severity.INFO,
         " ".join(filter(None, said)) if event.opened else f"Cleared: {what}.",
-        b"",
-        b"",
-        (
+        shared=(
             ("fleetglass.record", "alert"),
             ("fleetglass.alert", event.kind),
             ("fleetglass.alert.severity", str(event.severity)),
             ("fleetglass.alert.state", "open" if event.opened else "cleared"),
         ),
-        (("fleetglass.alert.id", event.id), ("fleetglass.place", event.place)),
+        own=(("fleetglass.alert.id", event.id), ("fleetglass.place", event.place)),
     )
 
 

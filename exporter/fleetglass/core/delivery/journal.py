@@ -1,4 +1,4 @@
-"""Amounts are fixed here, once, before any destination sees them."""
+"""Each amount gets its series and time here, once, so that every resend repeats it exactly."""
 
 from fleetglass.core.ledger.ledger import Ledger
 from fleetglass.core.ledger.outbox import ALL_RECORDS, Amount, Period, Stream

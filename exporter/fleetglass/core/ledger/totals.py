@@ -20,7 +20,7 @@ Values = tuple[int, ...]
 Steps = dict[tuple[Labels, int], list[Values]]
 
 
-class Counter(msgspec.Struct, Generic[V], array_like=True, frozen=True):
+class StoredCounter(msgspec.Struct, Generic[V], array_like=True, frozen=True):
     """All-time values in two parts, so that neither ever falls."""
 
     labels: Labels
@@ -35,14 +35,14 @@ class Counter(msgspec.Struct, Generic[V], array_like=True, frozen=True):
 class Sums:
     def __init__(self, db: Database) -> None:
         self._db = db
-        self._counters: dict[str, Store[Counter[Any]]] = {}
+        self._counters: dict[str, Store[StoredCounter[Any]]] = {}
 
-    def counters(self, totals: Totals[V], by: Labels = ()) -> Store[Counter[V]]:
+    def counters(self, totals: Totals[V], by: Labels = ()) -> Store[StoredCounter[V]]:
         """One of its sets of counters; by default the first."""
         name = totals.table if by in ((), totals.counted[0]) else "/".join((totals.table, *by))
         if name not in self._counters:
             # A counter that was stored before a column was added is read with a zero for it.
-            kind = Counter[totals.values]  # type: ignore[name-defined]
+            kind = StoredCounter[totals.values]  # type: ignore[name-defined]
             self._counters[name] = Store(self._db, name, kind)
         return self._counters[name]
 
@@ -54,9 +54,11 @@ class Sums:
                 continue
             steps = tables[new.totals]
             if tally := new.tally():
-                steps[tally[0], (new.at or 0) // QUARTER].append(tally[1])
+                labels, values = tally
+                steps[labels, (new.at or 0) // QUARTER].append(values)
             if old and (tally := old.tally()):
-                steps[tally[0], (old.at or 0) // QUARTER].append(tuple(map(neg, tally[1])))
+                labels, values = tally
+                steps[labels, (old.at or 0) // QUARTER].append(tuple(map(neg, values)))
         for totals, steps in tables.items():
             self.add_to(totals, {bucket: _sum(values) for bucket, values in steps.items()})
 
@@ -80,10 +82,10 @@ class Sums:
         zero = make(totals.values._field_defaults.values())
         for labels, parts in by_counter.items():
             name, step = as_json(labels), _sum(parts)
-            was = store.get(name) or Counter(labels, gained=zero, lost=zero)
+            was = store.get(name) or StoredCounter(labels, gained=zero, lost=zero)
             gained = _sum([was.gained, tuple(max(value, 0) for value in step)])
             lost = _sum([was.lost, tuple(max(-value, 0) for value in step)])
-            updates[name] = Counter(labels, gained=make(gained), lost=make(lost))
+            updates[name] = StoredCounter(labels, gained=make(gained), lost=make(lost))
         store.put(updates)
 
 

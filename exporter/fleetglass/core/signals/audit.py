@@ -8,7 +8,7 @@ from fleetglass.core.signals.shapes import Entry, Severity, Translation
 def audit_entry(audit: Audit, moment: Millis) -> Entry:
     said = " ".join(filter(None, (audit.action, audit.target)))
     return Entry(
-        (audit.at or moment) * 1_000_000 + audit.key % 1_000_000,
+        Entry.time(audit.at or moment, audit.key),
         Severity.WARN if audit.outcome != "done" else Severity.INFO,
         ": ".join(filter(None, (said, audit.detail, audit.error))),
         audit.trace_id,

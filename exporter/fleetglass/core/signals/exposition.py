@@ -18,7 +18,7 @@ from fleetglass.core.signals.metric import Kind, Metric, Series
 class _Family:
     metric: Metric
     values: dict[tuple[str, ...], float]
-    # The user's own.
+    # From the `labels` setting.
     labels: Mapping[str, str]
 
     def collect(self) -> Iterator[CounterMetricFamily | GaugeMetricFamily]:

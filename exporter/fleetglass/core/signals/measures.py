@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from operator import attrgetter
 from typing import Any, Generic, NamedTuple
 
-from fleetglass.core.ledger.totals import Counter, Sums
+from fleetglass.core.ledger.totals import StoredCounter, Sums
 from fleetglass.core.records.base import Labels, Record, Totals, V, picker
 from fleetglass.core.signals import metric as metrics
 from fleetglass.core.signals.metric import Kind, MeanOver, Metric, Sample
@@ -63,7 +63,7 @@ class Measures(Generic[V]):
         net: bool = False,
         spare: bool = True,
         required: str = "",
-        zero_counter: Callable[[Counter[V]], object] | None = lambda _: True,
+        zero_counter: Callable[[StoredCounter[V]], object] | None = lambda _: True,
         zero_amount: Callable[[Any], object] | None = None,
         mean_over: MeanOver | None = None,
     ) -> Measure:
@@ -117,7 +117,7 @@ class Measures(Generic[V]):
                     yield column.metric, labels, value if column.unit == 1 else value / column.unit
 
     def samples(
-        self, sums: Sums, chosen: Callable[[Counter[V]], bool] | None = None
+        self, sums: Sums, chosen: Callable[[StoredCounter[V]], bool] | None = None
     ) -> Iterator[Sample]:
         """Of all the ledger's counters, or of those that are chosen."""
         for by, columns in self._counters.items():
@@ -127,7 +127,7 @@ class Measures(Generic[V]):
 
 
 def _add_up(
-    counters: Iterable[Counter[V]], columns: Sequence[_Column]
+    counters: Iterable[StoredCounter[V]], columns: Sequence[_Column]
 ) -> Mapping[tuple[Metric, Labels, int], int]:
     """In whole numbers, so that counters which differ in a label that is left out add exactly."""
     found: dict[tuple[Metric, Labels, int], int] = defaultdict(int)

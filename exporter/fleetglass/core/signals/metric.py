@@ -24,7 +24,7 @@ class Metric:
     private: tuple[str, ...] = ()
     # Whether values can be added up, and so be corrected by a negative one.
     additive: bool = True
-    # Whether amounts or rows say the same, so that a lean push leaves it out.
+    # Whether other metrics say the same, so that `lean_push` can leave it out.
     spare: bool = False
     # For an amount: the counter or gauge that sums it, and then any counter of corrections.
     counters: tuple["Metric", ...] = ()

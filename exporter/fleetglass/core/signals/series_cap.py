@@ -37,19 +37,18 @@ class SeriesCap:
 
 def capped(samples: Iterable[Sample], cap: int) -> dict[Series, float]:
     """Counters fold. Gauges cannot be added up, so those past the cap are left out."""
-    by_metric: dict[Metric, list[Sample]] = defaultdict(list)
-    for sample in samples:
-        by_metric[sample[0]].append(sample)
+    by_metric: dict[Metric, list[tuple[tuple[str, ...], float]]] = defaultdict(list)
+    for metric, labels, value in samples:
+        by_metric[metric].append((labels, value))
     values: dict[Series, float] = {}
     for metric, own in by_metric.items():
-        kept = own
+        kept, adds = own, metric.kind is Kind.COUNTER
         if len(own) > cap and not _BOUNDED.issuperset(metric.labels):
             admission = SeriesCap(cap)
-            kept = [(metric, admission.admit(metric, labels), value) for _, labels, value in own]
-            kept = kept if metric.kind is Kind.COUNTER else kept[:cap]
-            if folded := len({sample[1] for sample in own} - {sample[1] for sample in kept}):
+            kept = [(admission.admit(metric, labels), value) for labels, value in own]
+            kept = kept if adds else kept[:cap]
+            if folded := len(dict(own).keys() - dict(kept).keys()):
                 values[metrics.FOLDED, (metric.name,)] = folded
-        adds = metric.kind is Kind.COUNTER
-        for _, labels, value in kept:
+        for labels, value in kept:
             values[metric, labels] = values.get((metric, labels), 0) + value if adds else value
     return values

@@ -33,7 +33,7 @@ class Span(msgspec.Struct, gc=False):
     end: Millis
     # Attributes that many spans have in common, and which are therefore encoded once.
     shared: Attributes
-    own: Attributes
+    own: Attributes = ()
     # Why it failed.
     error: str = ""
     # Trace and span id, joined, of each related span.
@@ -45,14 +45,20 @@ class Entry(msgspec.Struct, gc=False):
     nanos: int
     severity: Severity
     body: str
-    trace_id: bytes
-    span_id: bytes
-    shared: Attributes
+    trace_id: bytes = b""
+    span_id: bytes = b""
+    # As in a span.
+    shared: Attributes = ()
     own: Attributes = ()
+
+    @staticmethod
+    def time(at: Millis, key: int = 0) -> int:
+        """In nanoseconds. Loki drops an equal line with an equal time, so a key sets it apart."""
+        return at * 1_000_000 + key % 1_000_000
 
 
 class Translation(NamedTuple):
-    """What one kind of record becomes. An entry is also told the moment of its record."""
+    """What one kind of record becomes. `entry` is also given when the record became known."""
 
     entry: Callable[[Any, Millis], Entry | None]
     spans: Callable[[Any], Iterable[Span]] | None = None

@@ -48,7 +48,8 @@ def amounts(change: Change) -> list[tuple[Millis, Metric, tuple[str, ...], float
     after = {(new.at, metric, labels): value for metric, labels, value in translate(new)}
     found = []
     for event in after | before:
-        if event[1].additive:
+        _, metric, _ = event
+        if metric.additive:
             if difference := after.get(event, 0) - before.get(event, 0):
                 found.append((*event, difference))
         elif event not in before:

@@ -27,7 +27,7 @@ def step_spans(step: PipeStep) -> Iterator[Span]:
 
 def step_entry(step: PipeStep, moment: Millis) -> Entry:
     return Entry(
-        step.ended * 1_000_000,
+        Entry.time(step.ended),
         Severity.ERROR if step.status is Status.FAILED else Severity.INFO,
         f"step {step.number}, {step.name}: {step.status}. {step.failure}".strip(),
         step.trace_id,

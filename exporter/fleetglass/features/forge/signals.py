@@ -14,17 +14,16 @@ _WORDING = {
 def event_entry(event: ForgeEvent, moment: Millis) -> Entry:
     what, severity = _WORDING[event.event]
     return Entry(
-        (event.at or moment) * 1_000_000 + event.key % 1_000_000,
+        Entry.time(event.at or moment, event.key),
         severity,
         ": ".join(filter(None, (event.agent, what, event.subject, event.decision, event.detail))),
         event.trace_id,
-        b"",
-        (
+        shared=(
             ("fleetglass.record", "forge_event"),
             ("fleetglass.project", event.agent),
             ("fleetglass.event", event.event),
         ),
-        (("gen_ai.conversation.id", event.session),),
+        own=(("gen_ai.conversation.id", event.session),),
     )
 
 
@@ -33,7 +32,7 @@ def line_entry(line: ForgeLine, moment: Millis) -> Entry | None:
         return None
     severity = Severity.ERROR if line.failed else Severity.INFO
     about = ("fleetglass.record", "forge_line"), ("fleetglass.project", line.agent)
-    return Entry((line.at or moment) * 1_000_000, severity, line.text, b"", b"", about)
+    return Entry(Entry.time(line.at or moment), severity, line.text, shared=about)
 
 
 TRANSLATIONS: dict[type, Translation] = {

@@ -11,7 +11,7 @@ _TROUBLE = {"SystemError": Severity.ERROR, "ConversationHopQueueFailed": Severit
 def event_entry(event: GardenEvent, moment: Millis) -> Entry:
     return Entry(
         # Times are whole seconds. The number keeps a second's events in their order.
-        (event.at or moment) * 1_000_000 + event.number % 1_000_000,
+        Entry.time(event.at or moment, event.number),
         _TROUBLE.get(event.kind, Severity.INFO),
         f"{event.kind} {event.words}".strip(),
         event.trace_id,
@@ -38,19 +38,17 @@ def event_entry(event: GardenEvent, moment: Millis) -> Entry:
 def invocation_entry(call: Invocation, moment: Millis) -> Entry:
     said = f"{call.id}: {call.outcome} after {call.wall / SECOND:g}s, renders={call.renders}"
     return Entry(
-        min(call.end or moment, moment) * 1_000_000,
+        Entry.time(min(call.end or moment, moment)),
         Severity.ERROR if call.outcome == "failure" else Severity.INFO,
         f"{said} {call.error}".strip(),
-        b"",
-        b"",
-        (
+        shared=(
             ("fleetglass.record", "invocation"),
             ("fleetglass.garden", call.garden),
             ("fleetglass.actor", call.actor),
             ("fleetglass.outcome", call.outcome),
             ("fleetglass.invocation.mode", call.mode),
         ),
-        (
+        own=(
             ("fleetglass.invocation.id", call.id),
             ("fleetglass.invocation.root", call.root),
             ("fleetglass.invocation.tty", call.tty),

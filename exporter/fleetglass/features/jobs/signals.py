@@ -26,8 +26,8 @@ def run_spans(run: Run) -> Iterator[Span]:
         run.at + (run.duration or 0),
         _shared(run.agent, run.job, run.outcome, run.exit_code, run.causes, run.log),
         (("cicd.pipeline.run.id", run.number), ("process.command_line", run.command)),
-        _ending(run) if run.outcome is Outcome.FAILED else "",
-        (run.caller,) if run.caller else (),
+        error=_ending(run) if run.outcome is Outcome.FAILED else "",
+        links=(run.caller,) if run.caller else (),
     )
 
 
@@ -42,7 +42,7 @@ def run_entry(run: Run, moment: Millis) -> Entry:
         body += ["", "Last lines:", run.log_tail]
     return Entry(
         # A stated end can lie ahead of the clock, and Loki refuses the future.
-        min(run.end or moment, moment) * 1_000_000,
+        Entry.time(min(run.end or moment, moment)),
         Severity.ERROR if failed else Severity.INFO,
         "\n".join(body),
         run.trace_id,
@@ -61,8 +61,8 @@ def line_entry(line: LogLine, moment: Millis) -> Entry | None:
     if not line.text:
         return None
     return Entry(
-        # Loki takes equal lines with equal times for one.
-        (line.at or moment) * 1_000_000 + line.number % 100_000_000,
+        # Loki drops an equal line with an equal time. The number also keeps lines in order.
+        Entry.time(line.at or moment) + line.number % 100_000_000,
         Severity.ERROR if is_error_like(line.text) else Severity.INFO,
         line.text,
         line.trace_id,

@@ -5,7 +5,7 @@ from typing import Literal
 from fleetglass.core.privacy.content import Name
 from fleetglass.core.records.audit import Audit
 from fleetglass.core.records.base import Fact, Record
-from fleetglass.features.coding.records.activity import Nanos
+from fleetglass.features.coding.records.usage import Nanos
 from fleetglass.features.work.records.items import WorkItem
 
 # How much breaks if the work is wrong.
@@ -20,7 +20,7 @@ class Budget(Fact, tag="budget"):
     limit: Nanos
     period: Period
     paused: bool
-    # To its workspace, as in a Workplace.
+    # Its workspace's path as hashes, as in a Workplace.
     way: bytes = b""
     # The identities of the repository that the workspace is in: by its remote, and by its path.
     repository: tuple[int, ...] = ()

@@ -34,7 +34,7 @@ def work_entry(work: FinishedWork, moment: Millis) -> Entry:
     title = f" ({work.title})" if work.title else ""
     result = f": {work.result}" if work.result else ""
     return Entry(
-        min(work.at or moment, moment) * 1_000_000,
+        Entry.time(min(work.at or moment, moment)),
         Severity.ERROR if work.outcome == "failed" else Severity.INFO,
         f"{work.board} {work.id}{title} {work.outcome}{result}",
         work.trace_id,

@@ -39,6 +39,7 @@ FORGOTTEN = "?"
 class Accounts:
     def __init__(self, settings: Settings, ledger: Ledger) -> None:
         self._ledger = ledger
+        self._sessions, self._spending = ledger.part(Sessions), ledger.part(Spending)
         self.prices = Prices(settings.prices, ledger.store("rates", tuple[Rates, ...]))
         self._projects = Projects(ledger)
         self._edition: Store[str] = ledger.store("price_edition", str)
@@ -46,7 +47,7 @@ class Accounts:
         self._parents: Store[str] = ledger.store("session_parents", str)
 
     def note(self, notes: Sequence[SessionNote]) -> None:
-        sessions = self._ledger.part(Sessions)
+        sessions = self._sessions
         # Before any is placed: only these can have records that were booked without these notes.
         earlier = sessions.known({note.session for note in notes})
         placed = self._projects.place([note for note in notes if isinstance(note, Workplace)])
@@ -75,10 +76,10 @@ class Accounts:
 
     def reconcile(self) -> list[ModelCall] | None:
         """The remainders and reported usage of some marked sessions; None if none is marked."""
-        sessions = self._ledger.part(Sessions).take_marked(SESSIONS_AT_ONCE)
+        sessions = self._sessions.take_marked(SESSIONS_AT_ONCE)
         if not sessions:
             return None
-        notes = self._ledger.part(Sessions).notes(sessions)
+        notes = self._sessions.notes(sessions)
         # Together, because one at a time each would decode a page of the outbox.
         totals = (note for own in notes.values() for note in own if isinstance(note, ClientTotal))
         firsts = self._ledger.records.find(total.first_call for total in totals)
@@ -98,13 +99,13 @@ class Accounts:
                 mispriced = ledger.records.select(self._is_mispriced)
                 ledger.records.revise((call.key for call in mispriced), self._repriced)
                 self._reprice_totals(before=now - RETENTION + QUARTER)
-                ledger.part(Sessions).mark_all()
+                self._sessions.mark_all()
             self._edition.put({"": edition})
 
     def _mark(self, sessions: set[str]) -> None:
         """A fork's remainder depends on its parent's totals, and a parent's on its copies."""
-        kin = [pair for pair in self._parents.items() if not sessions.isdisjoint(pair)]
-        self._ledger.part(Sessions).mark(sessions.union(*kin))
+        related = [pair for pair in self._parents.items() if not sessions.isdisjoint(pair)]
+        self._sessions.mark(sessions.union(*related))
 
     def _unitemised(
         self, session: str, notes: list[SessionNote], firsts: Found
@@ -129,12 +130,12 @@ class Accounts:
         yield from reconciliation.remainders(totals, start, itemised, self.prices.is_list_price)
 
     def _itemised(self, session: str) -> list[Itemised]:
-        spent = self._ledger.part(Spending).by(["segment", "model"], session=session)
+        spent = self._spending.by(["segment", "model"], session=session)
         rows = [Itemised(segment, model, spend) for (segment, model), spend in spent.items()]
         return [row for row in rows if row.segment != UNTRANSCRIBED and row.spend.requests]
 
     def _totals(self, session: str) -> list[ClientTotal]:
-        notes = self._ledger.part(Sessions).notes([session]).get(session, [])
+        notes = self._sessions.notes([session]).get(session, [])
         return [note for note in notes if isinstance(note, ClientTotal)]
 
     def _parent(self, total: ClientTotal, itemised: list[Itemised], firsts: Found) -> str:
@@ -149,7 +150,7 @@ class Accounts:
                 parent = FORGOTTEN
         if parent:
             self._parents.put({total.session: parent})
-            self._ledger.part(Sessions).mark([parent])
+            self._sessions.mark([parent])
         return parent
 
     def _correct_pruned(self, calls: list[ModelCall]) -> None:
@@ -157,7 +158,7 @@ class Accounts:
         calls = [call for call in calls if call.basis is Basis.REMAINDER]
         self.prepare(calls)
         for call in (call for call in calls if call.cost is not None):
-            spent = self._ledger.part(Spending).by(["segment", "model"], session=call.session)
+            spent = self._spending.by(["segment", "model"], session=call.session)
             booked = spent.get((call.segment, call.model), Spend()).remainder
             if more := (call.cost or 0) - booked:
                 step = Bucket.of(call), Spend(cost=more, remainder=more)
@@ -173,15 +174,15 @@ class Accounts:
     def _reprice_totals(self, before: Millis) -> None:
         """Usage whose records have been pruned is priced from its totals."""
         steps = []
-        for row, spend in self._ledger.part(Spending).rows(until=before).items():
-            found = self.prices.of(
-                row.model, row.mode, row.band, row.quarter * QUARTER, spend.usage
-            )
+        for row, spend in self._spending.rows(until=before).items():
+            at = row.quarter * QUARTER
+            found = self.prices.of(row.model, row.mode, row.band, at, spend.usage)
             if not found or (row.segment == UNTRANSCRIBED and not spend.unpriced):
                 continue
-            more = found[0] - (spend.cost - spend.remainder)
+            cost, saved = found
+            more = cost - (spend.cost - spend.remainder)
             # Each request was rounded on its own.
             if abs(more) > spend.requests or spend.unpriced:
-                step = Spend(cost=more, unpriced=-spend.unpriced, saved=found[1] - spend.saved)
+                step = Spend(cost=more, unpriced=-spend.unpriced, saved=saved - spend.saved)
                 steps.append((row, step))
         usage.correct(self._ledger.sums, steps)

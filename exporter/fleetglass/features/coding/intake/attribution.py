@@ -1,4 +1,4 @@
-"""Whose each record of a session is: its project, its job and trace, and if it was copied here."""
+"""Attributing a session's records: their project, job and trace, and whether they are copies."""
 
 from bisect import bisect_right
 from collections.abc import Collection, Iterable, Sequence
@@ -48,7 +48,7 @@ class Attribution:
             if project := self._projects.get(other.session):
                 other.project = project.name
 
-    def afresh(self, record: Record) -> Record:
+    def reattributed(self, record: Record) -> Record:
         """A booked record as it would be attributed now. A copy stays one."""
         record = replace(record)
         if isinstance(record, AnyActivity):
@@ -72,10 +72,12 @@ def rebook(ledger: Ledger, now: Millis) -> bool:
         if not (isinstance(record, AnyActivity | Departure | Message) and record.session in since):
             return False
         # A turn that has been sent adds to no total.
-        return not (isinstance(record, Turn) and record.ready) and known.afresh(record) != record
+        return (
+            not (isinstance(record, Turn) and record.ready) and known.reattributed(record) != record
+        )
 
     misbooked = ledger.records.select(is_misbooked, min(since.values()))
-    ledger.records.revise((record.key for record in misbooked), known.afresh)
+    ledger.records.revise((record.key for record in misbooked), known.reattributed)
     steps = []
     for session in since:
         for bucket, spend in ledger.part(Spending).rows(session=session).items():
@@ -86,7 +88,7 @@ def rebook(ledger: Ledger, now: Millis) -> bool:
 
 
 def _moved(bucket: Bucket, known: Attribution, now: Millis) -> Bucket:
-    """Where a row of totals belongs, once the records that are not pruned have left it."""
+    """Where the rest of a row of totals belongs, which is the usage whose records are pruned."""
     end = (bucket.quarter + 1) * QUARTER - 1
     call = ModelCall(
         key=0,

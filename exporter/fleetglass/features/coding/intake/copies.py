@@ -13,7 +13,7 @@ LATE = HOUR
 
 
 def note_copies(sessions: Sessions, records: Iterable[Record], last_read: Millis) -> None:
-    """A session was not here when its folder was last read, yet had been active long before."""
+    """A session is a copy if it was active well before the last reading, which did not find it."""
     until: dict[str, Millis] = {}
     for record in records:
         if (

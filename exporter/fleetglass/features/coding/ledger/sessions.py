@@ -1,4 +1,4 @@
-"""Notes on sessions, and which sessions await reconciling with them or booking afresh."""
+"""Notes on sessions, and which sessions are still to be reconciled or attributed again."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -43,7 +43,7 @@ class Sessions:
         return found
 
     def place(self, places: Iterable[tuple[str, bytes, Project]]) -> None:
-        """Give sessions the way to their folder, and their project."""
+        """Store each session's hashed path and its project."""
         self._db.change_each(
             "INSERT OR REPLACE INTO workplaces (session, way, project, identity, repository)"
             " VALUES (?, ?, ?, ?, ?)",
@@ -96,6 +96,7 @@ class Sessions:
         return since
 
     def mark(self, sessions: Iterable[str]) -> None:
+        """They are to be compared with their clients' own totals again."""
         query = "INSERT OR IGNORE INTO unreconciled SELECT value FROM json_each(?)"
         self._db.change(query, as_json(sessions))
 

@@ -5,7 +5,7 @@ from fleetglass.core.records.base import Record, identity
 from fleetglass.core.records.clock import Millis
 from fleetglass.features.coding.records.activity import Nanos, Usage
 
-# A hook's time is its file's, which can lie this far behind the first line that follows it.
+# A hook is dated by its file, which can be this much later than the session's next line.
 LAUNCH_LEAD = 50
 
 
@@ -29,7 +29,7 @@ class Workplace(SessionNote, tag="workplace"):
 
     # The folder's own name.
     project: Name
-    # From `way_to`.
+    # Its path as hashes, from `way_to`.
     way: bytes
     # Neither is stored: a path could hold a secret, and a remote's URL its password.
     folder: str = ""
@@ -42,7 +42,10 @@ def workplace(session: str, at: Millis, project: str, folder: str, remote: str =
 
 
 def way_to(folder: str) -> bytes:
-    """Begins with the way to each folder above. It is hashes, since a path could hold a secret."""
+    """Each path component is hashed, so a parent's result is a prefix of its child's.
+
+    No path is stored, since it could hold a secret.
+    """
     names = filter(None, folder.split("/"))
     return b"".join(identity(name).to_bytes(8, signed=True) for name in names)
 

@@ -31,14 +31,14 @@ def turn_spans(turn: Turn) -> Iterator[Span]:
     if not turn.actor:
         workflow = _shared(turn, "turn", "invoke_workflow", error, ("gen_ai.workflow.name", "turn"))
         outer = span_id(~turn.key)
-        yield _span(turn, "invoke_workflow turn", workflow, (), error, outer, parent)
+        yield _span(turn, "invoke_workflow turn", workflow, error=error, id=outer, parent=parent)
         parent = outer
     name = turn.actor_type if turn.actor else turn.client
     content = (
         ("gen_ai.input.messages", _message("user", turn.prompt)),
         ("gen_ai.output.messages", _message("assistant", turn.reply)),
     )
-    yield _span(turn, f"invoke_agent {name}", _agent(turn), content, error, None, parent)
+    yield _span(turn, f"invoke_agent {name}", _agent(turn), content, error, parent=parent)
 
 
 def turn_entry(turn: Turn, moment: Millis) -> Entry:
@@ -78,9 +78,8 @@ def tool_spans(call: ToolCall) -> Iterator[Span]:
     yield _span(call, f"execute_tool {call.tool}", _tool(call), _use(call), _error(call.ending))
     if call.asked:
         shared = _shared(call, "permission", None, "", ("gen_ai.tool.name", call.tool))
-        wait = _span(
-            call, "wait_for_permission", shared, (), "", span_id(~call.key), span_id(call.key)
-        )
+        id, parent = span_id(~call.key), span_id(call.key)
+        wait = _span(call, "wait_for_permission", shared, id=id, parent=parent)
         wait.start, wait.end = call.asked, call.asked + call.waited
         yield wait
 
@@ -166,17 +165,15 @@ def _span(
     activity: Activity,
     name: str,
     shared: Attributes,
-    own: Attributes,
-    error: str,
-    id: bytes | None = None,
+    own: Attributes = (),
+    error: str = "",
+    id: bytes = b"",
     parent: bytes = b"",
 ) -> Span:
     start, id = activity.at or activity.ended, id or span_id(activity.key)
     parent = parent or (span_id(activity.parent) if activity.parent else b"")
-    end = max(start, activity.ended)
-    return Span(
-        activity.trace_id, id, name, SpanKind.INTERNAL, start, end, shared, own, error, (), parent
-    )
+    kind, end = SpanKind.INTERNAL, max(start, activity.ended)
+    return Span(activity.trace_id, id, name, kind, start, end, shared, own, error, parent_id=parent)
 
 
 def _entry(
@@ -187,11 +184,10 @@ def _entry(
     own: Attributes,
     failed: bool,
 ) -> Entry:
-    # Loki takes equal lines with equal times for one.
-    nanos = activity.ended * 1_000_000 + activity.key % 1_000_000
+    at = Entry.time(activity.ended, activity.key)
     severity = Severity.ERROR if failed else Severity.INFO
     span = span_id(activity.key) if activity.trace_id and not activity.traced else b""
-    return Entry(nanos, severity, body, activity.trace_id, span, shared, own)
+    return Entry(at, severity, body, activity.trace_id, span, shared, own)
 
 
 def _error(ending: Ending) -> str:

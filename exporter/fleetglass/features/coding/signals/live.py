@@ -45,9 +45,8 @@ def _entry(
         ("gen_ai.agent.id", event.agent),
         ("gen_ai.agent.name", event.actor_type),
     )
-    # Loki takes equal lines with equal times for one, and two subagents can start together.
-    nanos = (event.at or moment) * 1_000_000 + event.key % 1_000_000
-    return Entry(nanos, severity, f"{event.actor_type}: {body}", event.trace_id, b"", shared, own)
+    at, body = Entry.time(event.at or moment, event.key), f"{event.actor_type}: {body}"
+    return Entry(at, severity, body, event.trace_id, shared=shared, own=own)
 
 
 TRANSLATIONS: dict[type, Translation] = {

@@ -5,7 +5,7 @@ from enum import StrEnum
 from fleetglass.core.privacy.content import Line, Name
 from fleetglass.core.records.base import Fact, Record
 from fleetglass.core.records.clock import DAY, HOUR, SECOND, Millis
-from fleetglass.features.coding.records.activity import Nanos
+from fleetglass.features.coding.records.usage import Nanos
 from fleetglass.features.work.records.items import WorkItem
 
 # How long a finished run can raise an alert.

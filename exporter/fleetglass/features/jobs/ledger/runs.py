@@ -86,7 +86,7 @@ class Runs:
             " AND garden = '' ORDER BY at DESC, place DESC",
             max(after, 0),
         )
-        return [Failure._make(row) for row in rows if row[2]]
+        return [failure for failure in map(Failure._make, rows) if failure.agent]
 
     def known(self, numbers: Iterable[str]) -> set[str]:
         """Those of some numbers that a run has."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from fleetglass.core.ledger.totals import Counter
+from fleetglass.core.ledger.totals import StoredCounter
 from fleetglass.core.ledger.view import View
 from fleetglass.core.records.clock import SECOND
 from fleetglass.core.signals.metric import Sample
@@ -15,7 +15,7 @@ from fleetglass.features.jobs.rules.standings import Standing, standings
 def samples(view: View) -> Iterator[Sample]:
     agents = standings(view)
 
-    def is_shown(counter: Counter[RunCounts]) -> bool:
+    def is_shown(counter: StoredCounter[RunCounts]) -> bool:
         agent, *_ = counter.labels
         return counter.gained.runs > counter.lost.runs and agent in agents
 

@@ -43,7 +43,7 @@ def _boards(view: View) -> Iterator[Sample]:
         yield metrics.WORK_WAITING_SINCE, where, since / SECOND
     stuck = Counter(row.item.board for row in overview.stuck)
     for board in (Board.QUEUE, Board.HANDOFF):
-        if any(labels[0] == board for labels in overview.counts):
+        if any(counted == board for counted, *_ in overview.counts):
             yield metrics.WORK_STUCK, (board,), stuck[board]
 
 

@@ -97,7 +97,7 @@ class Filed(msgspec.Struct, array_like=True, frozen=True, gc=False):
     pile: int = 0
     handoff: int = 0
     ended: Millis = 0
-    # It was closed without saying when, which its worker may be about to add.
+    # It is closed but has no end time, which its worker may be about to add.
     undated: bool = False
 
 

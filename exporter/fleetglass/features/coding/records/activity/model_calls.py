@@ -27,9 +27,10 @@ USAGE_TOTALS = Totals(
 # An id this long is random or holds a time. A gateway's shorter ones may repeat at any moment.
 UNIQUE_ID_CHARS = 16
 
-# The segment of a model call that was only seen as a copy in another session's transcript.
+# A session's segments are numbered by how often its client had exited before. Two are special.
+# That of a model call that was only seen as a copy in another session's transcript.
 COPIED = -1
-# The segment of usage that a runner reported, which no exit of the client accounts for.
+# That of usage that a runner reported, which no exit of the client accounts for.
 UNTRANSCRIBED = -2
 
 
@@ -53,7 +54,6 @@ class ModelCall(Activity, tag="call"):
 
     model: Name
     usage: LooseUsage
-    # How many times the client had exited this session before.
     segment: int = 0
     # What raises its price: "fast", "us", both or neither.
     mode: str = ""
@@ -87,7 +87,7 @@ class ModelCall(Activity, tag="call"):
 
     @property
     def band(self) -> int:
-        """A sum of requests has none."""
+        """Its price tier by context size. A sum of requests has none."""
         return 0 if self.basis else band_of(self.context or named(self.usage).context)
 
     @property

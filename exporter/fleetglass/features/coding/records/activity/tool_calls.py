@@ -18,6 +18,7 @@ class ToolUse(NamedTuple):
 
 _LABELS = ("project", "tool", "outcome", "repository", "copied")
 TOOL_TOTALS = Totals("tool_totals", labels=_LABELS, values=ToolUse, counted=(_LABELS,))
+_UNCERTAIN = (Ending.OPEN, Ending.LOST, Ending.UNKNOWN)
 
 
 class ToolCall(Activity, tag="tool"):
@@ -73,11 +74,7 @@ class ToolCall(Activity, tag="tool"):
 
     def merge(self, newer: Self) -> Self:
         def rank(call: ToolCall) -> tuple[bool, bool]:
-            return not call.heard_only, call.ending not in (
-                Ending.OPEN,
-                Ending.LOST,
-                Ending.UNKNOWN,
-            )
+            return not call.heard_only, call.ending not in _UNCERTAIN
 
         best, other = (newer, self) if rank(newer) > rank(self) else (self, newer)
         return replace(
