@@ -4,6 +4,8 @@ import json
 import re
 import time
 
+import pytest
+
 from fleetglass.bundle import dashboards
 from fleetglass.bundle.options import Options
 from tests.backends import CLIENT
@@ -83,3 +85,10 @@ def ask(server, target, start, end=None, step=DAY // 2, **variables):
     reply = CLIENT.post(url, data={"query": query, **times})
     assert reply.status_code == 200, (query, reply.text)
     return reply.json()["data"]["result"]
+
+
+def shown(prometheus, panel, label=None, index=0):
+    """A stat's number, or a table's column by one of its labels."""
+    rows = ask(prometheus, PANELS[panel]["targets"][index], since(10), time.time() + 2)
+    column = {row["metric"].get(label): float(row["value"][1]) for row in rows}
+    return pytest.approx(column if label else column[None])
