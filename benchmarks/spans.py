@@ -19,8 +19,8 @@ from opentelemetry.trace import SpanKind, StatusCode
 from benchmarks.bench import Bench
 from benchmarks.figure import Figure, Peer
 from benchmarks.sink import sink
-from fleetglass.core.delivery.courier import MAX_ENTRIES
 from fleetglass.core.delivery.destinations import routes
+from fleetglass.core.delivery.outbox_worker import MAX_ENTRIES
 from fleetglass.core.ledger.ledger import Ledger
 from fleetglass.core.pipeline.exporter import Exporter
 from fleetglass.core.settings import Settings

@@ -13,7 +13,7 @@ from google.rpc.status_pb2 import Status
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
 from fleetglass import cli
-from fleetglass.core.delivery import courier, otlp_messages, pace
+from fleetglass.core.delivery import backoff, otlp_messages, outbox_worker
 from fleetglass.core.signals import translate
 from fleetglass.features.jobs import signals as runs
 from fleetglass.features.jobs.records.runs import Run
@@ -40,7 +40,7 @@ def machine(tmp_path, backend):
 @pytest.fixture
 def export(machine, monkeypatch, capsys):
     """`export --history` in this process, where its pauses can be shortened."""
-    monkeypatch.setattr(pace, "FIRST_PAUSE_SECONDS", 0.005)
+    monkeypatch.setattr(backoff, "FIRST_PAUSE_SECONDS", 0.005)
     monkeypatch.setattr("signal.signal", lambda *_: None)
 
     def run(status=0):
@@ -129,12 +129,12 @@ def test_records_with_nothing_to_send_do_not_end_an_outage(backend, machine, exp
         return runs.run_spans(run) if run.job == "traced" else ()
 
     machine.ran("traced", ago=600)
-    monkeypatch.setattr(courier, "MAX_ENTRIES", 11)
+    monkeypatch.setattr(outbox_worker, "MAX_ENTRIES", 11)
     translation = translate.TRANSLATIONS[Run]._replace(spans=spans)
     monkeypatch.setitem(translate.TRANSLATIONS, Run, translation)
     backend.answer = lambda _: Answer(503)
     export(status=1)
-    assert len(backend.requests) == pace.PATIENCE
+    assert len(backend.requests) == backoff.MAX_FAILURES
 
 
 def test_a_web_page_is_not_taken_for_an_acknowledgement(backend, export):

@@ -8,7 +8,7 @@ from array import array
 from bisect import bisect_left
 from collections.abc import Iterable
 
-from fleetglass.core.delivery.sent_log import Batch
+from fleetglass.core.delivery.sent_log import SentBatch
 from fleetglass.core.ledger.outbox import FOREVER, Amount, Period
 from fleetglass.core.records.clock import Millis
 from fleetglass.core.records.kinds import Change
@@ -44,7 +44,7 @@ def summary(entries: Iterable[Entry]) -> tuple[bytes, Period | None]:
 
 
 class AlreadySent:
-    def __init__(self, batches: Iterable[Batch]) -> None:
+    def __init__(self, batches: Iterable[SentBatch]) -> None:
         keys, start, stop = array("q"), FOREVER, -FOREVER
         # The moments of all that the destination was meant to get.
         self._wanted = Period(0, 0)

@@ -7,11 +7,17 @@ import msgspec
 
 from fleetglass.core.delivery.destinations import Route
 from fleetglass.core.delivery.journal import Journal
-from fleetglass.core.delivery.receipt import Receipt, Verdict
-from fleetglass.core.delivery.sender import Parcel, Sender
-from fleetglass.core.delivery.window import OUT_OF_ORDER, TOO_OLD, ProbeFailed, Window, says
-from fleetglass.core.delivery.writer import writer_for
-from fleetglass.core.ledger.deliveries import Lane
+from fleetglass.core.delivery.late_window import (
+    OUT_OF_ORDER,
+    TOO_OLD,
+    LateWindow,
+    ProbeFailed,
+    says,
+)
+from fleetglass.core.delivery.protocols import writer_for
+from fleetglass.core.delivery.result import SendResult, SendStatus
+from fleetglass.core.delivery.sender import OutboxBatch, Sender
+from fleetglass.core.ledger.deliveries import SendQueue
 from fleetglass.core.ledger.ledger import Ledger
 from fleetglass.core.ledger.outbox import PAGE_ENTRIES, Amount, Place
 from fleetglass.core.ledger.store import Store
@@ -31,7 +37,10 @@ _TICKS_A_SECOND = SECOND - 1
 
 
 class Stamps(msgspec.Struct, frozen=True):
-    """The times of delivery given to some places, so that a resend of any of them repeats it."""
+    """The timestamps given on delivery to a range of places, stored so that a resend repeats them.
+
+    The amount at `start` gets `first_tick`, and each later place the next tick.
+    """
 
     start: Place = 0
     stop: Place = 0
@@ -46,7 +55,7 @@ class Stamps(msgspec.Struct, frozen=True):
         return msgspec.structs.replace(amount, at=second * SECOND + rest + 1)
 
     def following(self, places: Sequence[Place], opening: Millis, now: Millis) -> "Stamps":
-        # A place takes a tick whether it is sent or not, and places leap between pages.
+        # Every place in the range uses a tick, so the range must not span the gap between pages.
         stop = 1 + max(place for place in places if place < places[0] + PAGE_ENTRIES)
         unused = self.first_tick + self.stop - self.start
         return Stamps(places[0], stop, max(now * _TICKS_A_SECOND // SECOND, unused), opening)
@@ -58,7 +67,7 @@ class AmountSender(Sender):
     def __init__(self, route: Route, ledger: Ledger, journal: Journal) -> None:
         self._writer = writer_for(route, ledger.machine)
         self.transport = self._writer.transport
-        self._window = Window(self._writer)
+        self._window = LateWindow(self._writer)
         self._journal = journal
         self._identity = route.identity
         self._stamps: Store[Stamps] = ledger.store("stamps", Stamps)
@@ -66,46 +75,49 @@ class AmountSender(Sender):
     def empty_request(self) -> bytes:
         return self._writer.encode({})
 
-    def send(self, parcel: Parcel, now: Millis) -> Receipt:
+    def send(self, batch: OutboxBatch, now: Millis) -> SendResult:
         stamps = self._stamps.get(self._identity, Stamps())
-        if parcel.lane is Lane.LIVE and stamps.start <= parcel.places[0] < stamps.stop:
-            receipt = self._write_stamped(parcel, stamps)
-            if not says(receipt, TOO_OLD):
-                # Only the first attempt can have used these times, so it did arrive.
-                arrived = says(receipt, OUT_OF_ORDER)
-                return receipt._replace(verdict=Verdict.TAKEN, refused=0) if arrived else receipt
+        if batch.queue is SendQueue.LIVE and stamps.start <= batch.places[0] < stamps.stop:
+            result = self._write_stamped(batch, stamps)
+            if not says(result, TOO_OLD):
+                # Only our first attempt can have used these times, so "out of order" means that it
+                # arrived.
+                arrived = says(result, OUT_OF_ORDER)
+                return result._replace(status=SendStatus.ACCEPTED, refused=0) if arrived else result
         try:
-            receipt = self._send_afresh(parcel, stamps, now)
+            result = self._send_afresh(batch, stamps, now)
         except ProbeFailed as failure:
-            return failure.receipt
-        too_late = receipt.message != SHORT_WINDOW and says(receipt, TOO_OLD, OUT_OF_ORDER)
-        if too_late and self._window.learned != now:
+            return failure.result
+        too_late = result.message != SHORT_WINDOW and says(result, TOO_OLD, OUT_OF_ORDER)
+        if too_late and self._window.measured != now:
             # The window may have closed since we asked.
             self._window.forget()
-            return receipt._replace(verdict=Verdict.RETRY)
-        return receipt
+            return result._replace(status=SendStatus.RETRY)
+        return result
 
-    def _send_afresh(self, parcel: Parcel, stamps: Stamps, now: Millis) -> Receipt:
-        opening = self._window.opening((amount.at for amount in parcel.entries), now)
-        timely = [amount for amount in parcel.entries if amount.at >= opening]
-        if not (late := len(parcel.entries) - len(timely)):
+    def _send_afresh(self, batch: OutboxBatch, stamps: Stamps, now: Millis) -> SendResult:
+        opening = self._window.earliest_accepted((amount.at for amount in batch.entries), now)
+        timely = [amount for amount in batch.entries if amount.at >= opening]
+        if not (late := len(batch.entries) - len(timely)):
             return self._write(timely)
-        if parcel.lane not in (Lane.HISTORY, Lane.COPIES):
-            stamps = stamps.following(parcel.places, opening, now)
+        if batch.queue not in (SendQueue.HISTORY, SendQueue.COPIES):
+            stamps = stamps.following(batch.places, opening, now)
             self._stamps.put({self._identity: stamps})
-            return self._write_stamped(parcel, stamps)
+            return self._write_stamped(batch, stamps)
         if not self._window.takes(0, now):
-            return Receipt(Verdict.NOT_YET, NO_WINDOW)
-        if (receipt := self._write(timely)).verdict is not Verdict.TAKEN:
-            return receipt
-        return Receipt(Verdict.TAKEN, SHORT_WINDOW, len(parcel.entries), late + receipt.refused)
+            return SendResult(SendStatus.NEEDS_SETUP, NO_WINDOW)
+        if (result := self._write(timely)).status is not SendStatus.ACCEPTED:
+            return result
+        return SendResult(
+            SendStatus.ACCEPTED, SHORT_WINDOW, len(batch.entries), late + result.refused
+        )
 
-    def _write_stamped(self, parcel: Parcel, stamps: Stamps) -> Receipt:
-        placed = zip(parcel.places, parcel.entries, strict=True)
+    def _write_stamped(self, batch: OutboxBatch, stamps: Stamps) -> SendResult:
+        placed = zip(batch.places, batch.entries, strict=True)
         amounts = [stamps.applied(place, amount) for place, amount in placed if place < stamps.stop]
         return self._write(amounts)._replace(entries=len(amounts))
 
-    def _write(self, amounts: Sequence[Amount]) -> Receipt:
+    def _write(self, amounts: Sequence[Amount]) -> SendResult:
         points = defaultdict(list)
         for amount in amounts:
             points[amount.series].append((amount.at, amount.value))

@@ -7,12 +7,12 @@ FIRST_PAUSE_SECONDS = 0.5
 # So that delivery resumes soon after a backend does.
 MAX_PAUSE_SECONDS = 15
 MAX_RETRY_AFTER_SECONDS = 300
-# A single export stops waiting after this many failures in a row, or this long after the first.
-PATIENCE = 4
-PATIENCE_SECONDS = 30
+# `export` gives up after this many failures in a row, or this long after the first.
+MAX_FAILURES = 4
+MAX_FAILING_SECONDS = 30
 
 
-class Pace:
+class Backoff:
     def __init__(self) -> None:
         self.reset()
 
@@ -36,5 +36,6 @@ class Pace:
         return max(self._until - time.monotonic(), 0)
 
     @property
-    def hopeless(self) -> bool:
-        return self._failures >= PATIENCE or self._until - self._began > PATIENCE_SECONDS
+    def exhausted(self) -> bool:
+        """Whether `export` should give up. `serve` goes on trying."""
+        return self._failures >= MAX_FAILURES or self._until - self._began > MAX_FAILING_SECONDS

@@ -9,13 +9,13 @@ from google.rpc.status_pb2 import Status  # type: ignore[import-untyped]
 
 from fleetglass import __version__
 from fleetglass.core.delivery.endpoint import Endpoint
-from fleetglass.core.delivery.receipt import Receipt, Verdict
+from fleetglass.core.delivery.result import SendResult, SendStatus
 
 _COMPRESSION = {"gzip": grpc.Compression.Gzip, "deflate": grpc.Compression.Deflate}
-_VERDICTS = {
-    grpc.StatusCode.INVALID_ARGUMENT: Verdict.REFUSED,
-    grpc.StatusCode.INTERNAL: Verdict.FAULT,
-    grpc.StatusCode.UNKNOWN: Verdict.FAULT,
+_STATUSES = {
+    grpc.StatusCode.INVALID_ARGUMENT: SendStatus.REFUSED,
+    grpc.StatusCode.INTERNAL: SendStatus.SERVER_ERROR,
+    grpc.StatusCode.UNKNOWN: SendStatus.SERVER_ERROR,
 }
 
 
@@ -27,7 +27,7 @@ class GrpcTransport:
         compression = _COMPRESSION.get(endpoint.compression)
         options = [
             ("grpc.primary_user_agent", f"fleetglass/{__version__}"),
-            # We pace retries ourselves; gRPC's own pause would grow to two minutes.
+            # We have our own backoff; gRPC's own pause would grow to two minutes.
             ("grpc.max_reconnect_backoff_ms", 1000),
             ("grpc.enable_http_proxy", int(endpoint.may_use_proxy)),
         ]
@@ -43,18 +43,18 @@ class GrpcTransport:
             f"/{service}/Export"
         )
 
-    def post(self, payload: bytes) -> Receipt:
+    def post(self, payload: bytes) -> SendResult:
         endpoint = self._endpoint
         try:
             body = self._export(payload, endpoint.timeout, tuple(endpoint.headers.items()))
         except grpc.RpcError as error:
             code, details = error.code(), error.details() or ""
-            verdict = _VERDICTS.get(code, Verdict.RETRY)
+            status = _STATUSES.get(code, SendStatus.RETRY)
             # The same code stands for a rate limit.
             if code is grpc.StatusCode.RESOURCE_EXHAUSTED and "larger than" in details:
-                verdict = Verdict.TOO_LARGE
-            return Receipt(verdict, f"{code.name}: {details}", retry_after=_retry_delay(error))
-        return Receipt(Verdict.TAKEN, body=body)
+                status = SendStatus.TOO_LARGE
+            return SendResult(status, f"{code.name}: {details}", retry_after=_retry_delay(error))
+        return SendResult(SendStatus.ACCEPTED, body=body)
 
 
 def _retry_delay(error: grpc.RpcError) -> float:

@@ -15,14 +15,14 @@ from google.rpc.status_pb2 import Status  # type: ignore[import-untyped]
 
 from fleetglass import __version__
 from fleetglass.core.delivery.endpoint import Endpoint
-from fleetglass.core.delivery.receipt import Receipt, Verdict
+from fleetglass.core.delivery.result import SendResult, SendStatus
 from fleetglass.core.errors import Problem, explain
 
 # Enough for Loki to list every entry of a request as refused.
 MAX_ANSWER_BYTES = 2 << 20
 # Any other failure, such as 401, 404 or a redirect, says nothing about the data, and drops nothing.
-_VERDICTS = {400: Verdict.REFUSED, 409: Verdict.REFUSED, 422: Verdict.REFUSED}
-_VERDICTS |= {413: Verdict.TOO_LARGE, 500: Verdict.FAULT}
+_STATUSES = {400: SendStatus.REFUSED, 409: SendStatus.REFUSED, 422: SendStatus.REFUSED}
+_STATUSES |= {413: SendStatus.TOO_LARGE, 500: SendStatus.SERVER_ERROR}
 _NO_SUCH_PATH = (404, 405)
 # Loki stores nothing from a tenant that is blocked, and says so among the codes of success.
 _BLOCKED = 260
@@ -64,7 +64,7 @@ class HttpTransport:
             trust_env=endpoint.may_use_proxy,
         )
 
-    def post(self, payload: bytes) -> Receipt:
+    def post(self, payload: bytes) -> SendResult:
         endpoint = self._endpoint
         if endpoint.compression:
             compress = gzip.compress if endpoint.compression == "gzip" else zlib.compress
@@ -73,30 +73,30 @@ class HttpTransport:
         try:
             secret = endpoint.authorization()
         except (OSError, Problem) as error:
-            return Receipt(Verdict.RETRY, explain(error))
+            return SendResult(SendStatus.RETRY, explain(error))
         try:
             request = self._client.stream("POST", endpoint.url, content=payload, headers=secret)
             with request as response:
                 body = _start_of(response, deadline)
         except (httpx.HTTPError, OSError) as error:
-            return Receipt(Verdict.RETRY, str(error) or type(error).__name__)
+            return SendResult(SendStatus.RETRY, str(error) or type(error).__name__)
         is_page = body and response.headers.get("content-type", "").startswith("text/html")
         if not response.is_success or response.status_code == _BLOCKED:
-            verdict = _VERDICTS.get(response.status_code, Verdict.RETRY)
+            status = _STATUSES.get(response.status_code, SendStatus.RETRY)
             said = response.reason_phrase if is_page or not body else _words(response, body)
             message = f"HTTP {response.status_code}: {said}"
             if response.status_code in _NO_SUCH_PATH:
                 message = f"{message.rstrip().rstrip('.')}. Check the URL's path"
             if response.status_code == httpx.codes.UNAUTHORIZED and endpoint.secret_file:
                 message = f"{message.rstrip()}. Put the gateway's secret in {endpoint.secret_file}"
-            return Receipt(verdict, message, retry_after=_retry_after(response))
+            return SendResult(status, message, retry_after=_retry_after(response))
         if is_page:
-            return Receipt(Verdict.RETRY, "it answered with a web page, so the URL is wrong")
-        return Receipt(Verdict.TAKEN, body=body)
+            return SendResult(SendStatus.RETRY, "it answered with a web page, so the URL is wrong")
+        return SendResult(SendStatus.ACCEPTED, body=body)
 
 
 def _start_of(response: httpx.Response, deadline: float) -> bytes:
-    """The status stands, however long or slow the rest of an answer is."""
+    """As much of the body as fits the limits. A long or slow one does not fail the request."""
     body = bytearray()
     for part in response.iter_raw():
         body += part

@@ -11,8 +11,8 @@ from opentelemetry.proto.resource.v1.resource_pb2 import Resource
 from fleetglass.core.delivery import otlp_messages
 from fleetglass.core.delivery.destinations import Route
 from fleetglass.core.delivery.otlp_transport import otlp_transport, with_partial_success
-from fleetglass.core.delivery.receipt import Receipt, Verdict
-from fleetglass.core.delivery.sender import MAX_REQUEST_BYTES, Parcel, Sender
+from fleetglass.core.delivery.result import SendResult, SendStatus
+from fleetglass.core.delivery.sender import MAX_REQUEST_BYTES, OutboxBatch, Sender
 from fleetglass.core.errors import explain
 from fleetglass.core.ledger.deliveries import Signal
 from fleetglass.core.privacy.content import Level
@@ -64,24 +64,25 @@ class OtlpSender(Sender):
     def empty_request(self) -> bytes:
         return self._service.request(self._resource, [])
 
-    def send(self, parcel: Parcel, now: Millis) -> Receipt:
+    def send(self, batch: OutboxBatch, now: Millis) -> SendResult:
         try:
-            signals = self._service.translate(parcel.entries, self._level)
+            signals = self._service.translate(batch.entries, self._level)
             payload = self._service.request(self._resource, signals)
         except (ValueError, TypeError, ArithmeticError) as error:
             # A value that OTLP cannot hold must cost its own record and no other.
-            return Receipt(Verdict.REFUSED, explain(error), items=len(parcel.entries))
+            return SendResult(SendStatus.REFUSED, explain(error), items=len(batch.entries))
         if not signals:
-            return Receipt(Verdict.TAKEN)
-        if len(payload) > MAX_REQUEST_BYTES and len(parcel.entries) > 1:
-            return Receipt(Verdict.TOO_LARGE)
-        receipt = self.transport.post(payload)._replace(items=len(signals))
-        if receipt.verdict is Verdict.REFUSED and _LOKI_AHEAD in receipt.message:
-            # If our clock is ahead, time mends that. If only the entry is, it must block nothing.
-            return receipt._replace(verdict=Verdict.FAULT)
-        if receipt.verdict is Verdict.REFUSED and (refused := _refused_by_loki(receipt.message)):
-            return receipt._replace(verdict=Verdict.TAKEN, refused=min(refused, len(signals)))
-        return with_partial_success(receipt, self._service.response, self._service.rejected)
+            return SendResult(SendStatus.ACCEPTED)
+        if len(payload) > MAX_REQUEST_BYTES and len(batch.entries) > 1:
+            return SendResult(SendStatus.TOO_LARGE)
+        result = self.transport.post(payload)._replace(items=len(signals))
+        if result.status is SendStatus.REFUSED and _LOKI_AHEAD in result.message:
+            # Either our clock is ahead, and a retry will succeed, or one entry is dated in the
+            # future. As a server error, that entry is held and does not block the others.
+            return result._replace(status=SendStatus.SERVER_ERROR)
+        if result.status is SendStatus.REFUSED and (refused := _refused_by_loki(result.message)):
+            return result._replace(status=SendStatus.ACCEPTED, refused=min(refused, len(signals)))
+        return with_partial_success(result, self._service.response, self._service.rejected)
 
 
 def _refused_by_loki(message: str) -> int:

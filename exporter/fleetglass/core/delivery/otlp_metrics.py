@@ -7,15 +7,15 @@ from opentelemetry.proto.metrics.v1 import metrics_pb2
 
 from fleetglass.core.delivery.destinations import Route
 from fleetglass.core.delivery.otlp_transport import otlp_transport, with_partial_success
-from fleetglass.core.delivery.receipt import Receipt
-from fleetglass.core.delivery.writer import Points, Writer
+from fleetglass.core.delivery.result import SendResult
+from fleetglass.core.delivery.writer import Points, SampleWriter
 from fleetglass.core.signals.labels import JOB
 from fleetglass.core.signals.metric import Kind, Metric
 
 _SERVICE = "opentelemetry.proto.collector.metrics.v1.MetricsService"
 
 
-class OtlpMetrics(Writer):
+class OtlpMetrics(SampleWriter):
     """Amounts are gauges: Prometheus fails on delta sums, and a collector would add them up."""
 
     def __init__(self, route: Route, machine: str) -> None:
@@ -45,9 +45,9 @@ class OtlpMetrics(Writer):
                     point.flags = metrics_pb2.DATA_POINT_FLAGS_NO_RECORDED_VALUE_MASK
         return request.SerializeToString()
 
-    def _understood(self, receipt: Receipt) -> Receipt:
+    def _with_body(self, result: SendResult) -> SendResult:
         response = service.ExportMetricsServiceResponse
-        return with_partial_success(receipt, response, "rejected_data_points")
+        return with_partial_success(result, response, "rejected_data_points")
 
 
 def _data(message: metrics_pb2.Metric, metric: Metric) -> metrics_pb2.Sum | metrics_pb2.Gauge:

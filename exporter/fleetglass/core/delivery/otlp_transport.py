@@ -8,7 +8,7 @@ from google.protobuf.message import DecodeError
 
 from fleetglass.core.delivery.endpoint import Endpoint
 from fleetglass.core.delivery.http import HttpTransport
-from fleetglass.core.delivery.receipt import Receipt
+from fleetglass.core.delivery.result import SendResult
 from fleetglass.core.delivery.sender import Transport
 
 
@@ -22,10 +22,10 @@ def otlp_transport(endpoint: Endpoint, service: str) -> Transport:
     return GrpcTransport(endpoint, service)
 
 
-def with_partial_success(receipt: Receipt, response: Any, rejected: str) -> Receipt:
+def with_partial_success(result: SendResult, response: Any, rejected: str) -> SendResult:
     """Count what the answer's field `rejected` says was refused."""
     with suppress(DecodeError):
-        partial = response.FromString(receipt.body).partial_success
-        if (refused := min(getattr(partial, rejected), receipt.items)) > 0:
-            return receipt._replace(refused=refused, message=partial.error_message)
-    return receipt
+        partial = response.FromString(result.body).partial_success
+        if (refused := min(getattr(partial, rejected), result.items)) > 0:
+            return result._replace(refused=refused, message=partial.error_message)
+    return result

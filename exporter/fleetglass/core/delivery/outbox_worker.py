@@ -1,66 +1,71 @@
-"""Carrying the outbox to one destination. A position moves only on an answer for good."""
+"""Sending the outbox to one destination.
+
+A position advances only when the backend accepts the batch or rejects it permanently.
+"""
 
 from bisect import bisect_left
 from collections import defaultdict
 from typing import Any
 
+from fleetglass.core.delivery.backoff import Backoff
 from fleetglass.core.delivery.destinations import Route
-from fleetglass.core.delivery.errand import BUSY, Errand, Rest, reason
-from fleetglass.core.delivery.pace import Pace
-from fleetglass.core.delivery.receipt import Receipt, Verdict
 from fleetglass.core.delivery.resend_guard import ResendGuard
-from fleetglass.core.delivery.sender import Parcel, Sender
-from fleetglass.core.ledger.deliveries import Held, Lane
+from fleetglass.core.delivery.result import SendResult, SendStatus
+from fleetglass.core.delivery.sender import OutboxBatch, Sender
+from fleetglass.core.delivery.worker import NO_DELAY, Delay, DeliveryWorker, safe_message
+from fleetglass.core.ledger.deliveries import Held, SendQueue
 from fleetglass.core.ledger.ledger import Ledger
 from fleetglass.core.ledger.outbox import PAGE_ENTRIES, Period, Place
 from fleetglass.core.records.clock import RETENTION, Millis
 
 MAX_ENTRIES = PAGE_ENTRIES
-# With more entries than this set aside, it is the backend that is broken, and we wait.
+# If more entries than this are held, the backend is at fault and not they, so we back off.
 MAX_HELD = 50
-# A backend that fails on one entry this often, and takes others in between, will never take it.
+# A held entry is dropped once it has failed this often with other entries accepted in between.
 MAX_STRIKES = 3
 
 
-class Courier(Errand):
+class OutboxWorker(DeliveryWorker):
     """A request that is too large or refused is halved, until the entry at fault stands alone."""
 
     def __init__(self, route: Route, ledger: Ledger, sender: Sender, guard: ResendGuard) -> None:
         super().__init__(route, ledger)
         self._sender = sender
         self._guard = guard
-        # The places that were left out on the way to the latest parcel.
+        # The places that were skipped as already sent while the latest batch was collected.
         self._repeats: list[Place] = []
         self._size = MAX_ENTRIES
-        self._doubted: Place | None = None
-        # A lane that is stuck must not hold up the others.
-        self._stuck: dict[Lane, Pace] = defaultdict(Pace)
+        # A lone entry that has failed once, and gets a second try before it is blamed.
+        self._suspect: Place | None = None
+        # A queue that is stuck must not hold up the others.
+        self._queue_backoffs: dict[SendQueue, Backoff] = defaultdict(Backoff)
 
     @property
     def error(self) -> str:
-        return next((pace.error for pace in (self.pace, *self._stuck.values()) if pace.error), "")
+        backoffs = self.backoff, *self._queue_backoffs.values()
+        return next((backoff.error for backoff in backoffs if backoff.error), "")
 
-    def _work(self, now: Millis) -> Rest:
+    def _work(self, now: Millis) -> Delay:
         if self._guard.log_is_behind:
-            self.note(last_batch=self._guard.next_number(now))
+            self.save(last_batch=self._guard.next_number(now))
             self._guard.refill()
         waiting = []
-        for lane in Lane:
-            if self._stuck[lane].seconds_left:
-                waiting.append(self._stuck[lane])
-            elif parcel := self._next_held() if lane is Lane.HELD else self._next(lane, now):
-                self._carry(parcel, now)
-                return BUSY
+        for queue in SendQueue:
+            if self._queue_backoffs[queue].seconds_left:
+                waiting.append(self._queue_backoffs[queue])
+            elif batch := self._next_held() if queue is SendQueue.HELD else self._next(queue, now):
+                self._send(batch, now)
+                return NO_DELAY
             else:
-                self._stuck[lane].reset()
-        self.pace.reset()
-        seconds = min((pace.seconds_left for pace in waiting), default=None)
-        return Rest(seconds, settled=all(pace.hopeless for pace in waiting))
+                self._queue_backoffs[queue].reset()
+        self.backoff.reset()
+        seconds = min((backoff.seconds_left for backoff in waiting), default=None)
+        return Delay(seconds, idle=all(backoff.exhausted for backoff in waiting))
 
-    def _next(self, lane: Lane, now: Millis) -> Parcel | None:
-        if lane not in (lanes := self.account.lanes()):
+    def _next(self, queue: SendQueue, now: Millis) -> OutboxBatch | None:
+        if queue not in (queues := self.delivery.queues()):
             return None
-        outbox, (streams, start, period) = self.ledger.outbox, lanes[lane]
+        outbox, (streams, start, period) = self.ledger.outbox, queues[queue]
         end, picked = outbox.end(), list[tuple[Place, Any]]()
         period = Period(max(period.start, now - RETENTION), period.stop)
         self._repeats = []
@@ -71,84 +76,87 @@ class Courier(Errand):
             if len(picked) >= self._size:
                 break
         if picked:
-            return Parcel(lane, *zip(*picked[: self._size], strict=True))
-        # What is left belongs to the other lane, and is no backlog of this one.
+            return OutboxBatch(queue, *zip(*picked[: self._size], strict=True))
+        # The remaining entries belong to another queue. Skip them, or they would count as backlog.
         if outbox.remaining(streams, start, Period()):
-            self.note(**self._moved(lane, end))
+            self.save(**self._advanced_to(queue, end))
         return None
 
-    def _next_held(self) -> Parcel | None:
-        for held in self.account.held:
+    def _next_held(self) -> OutboxBatch | None:
+        for held in self.delivery.held:
             entry = self.ledger.outbox.entry(held.place)
             if entry and not self._guard.is_repeat(held.place, entry):
-                return Parcel(Lane.HELD, [held.place], [entry])
-            self.note(held=self.account.held[1:])
+                return OutboxBatch(SendQueue.HELD, [held.place], [entry])
+            self.save(held=self.delivery.held[1:])
         return None
 
-    def _carry(self, parcel: Parcel, now: Millis) -> None:
-        receipt = self._sender.send(parcel, now)
-        parcel = parcel.first(receipt.entries)
-        if receipt.verdict is Verdict.TAKEN:
+    def _send(self, batch: OutboxBatch, now: Millis) -> None:
+        result = self._sender.send(batch, now)
+        batch = batch.first(result.entries)
+        if result.status is SendStatus.ACCEPTED:
             self._size = min(self._size * 3 // 2 + 1, MAX_ENTRIES)
-            self._settle(parcel, receipt, now)
-        elif receipt.verdict is Verdict.NOT_YET:
-            self.pace.reset()
-            self.failed(receipt, self._stuck[parcel.lane])
-        elif receipt.verdict is Verdict.RETRY:
+            self._acknowledge(batch, result, now)
+        elif result.status is SendStatus.NEEDS_SETUP:
+            self.backoff.reset()
+            self.failed(result, self._queue_backoffs[batch.queue])
+        elif result.status is SendStatus.RETRY:
             # A request can be too large for a slow link, and Loki answers one with 429 or 503.
             self._size = max(self._size // 2, 1)
-            self.failed(receipt, self.pace)
-        elif len(parcel.places) > 1:
-            self._size = len(parcel.places) // 2
-        elif self._sender.check().verdict is not Verdict.TAKEN:
+            self.failed(result, self.backoff)
+        elif len(batch.places) > 1:
+            self._size = len(batch.places) // 2
+        elif self._sender.check().status is not SendStatus.ACCEPTED:
             # Even an empty request fails, so the fault is not in this entry.
-            self.failed(receipt, self.pace)
-        elif self._doubted != parcel.places[0]:
+            self.failed(result, self.backoff)
+        elif self._suspect != batch.places[0]:
             # The backend may have recovered between the two requests, so it is asked again.
-            self._doubted = parcel.places[0]
+            self._suspect = batch.places[0]
         else:
-            self._doubted = None
-            self._judge(parcel, receipt, now)
+            self._suspect = None
+            self._drop_or_hold(batch, result, now)
 
-    def _judge(self, parcel: Parcel, receipt: Receipt, now: Millis) -> None:
-        """Give up on a lone entry only if the backend has shown that it takes others."""
-        account = self.account
-        was = account.held[0] if parcel.lane is Lane.HELD else None
-        strikes = was.strikes + (account.sent > was.sent_before) if was else 0
-        if account.sent and (receipt.verdict is not Verdict.FAULT or strikes >= MAX_STRIKES):
-            self._settle(parcel, receipt._replace(refused=receipt.items), now)
+    def _drop_or_hold(self, batch: OutboxBatch, result: SendResult, now: Millis) -> None:
+        """Drop or hold an entry that fails alone. Drop it only if the backend accepts others."""
+        delivery = self.delivery
+        was = delivery.held[0] if batch.queue is SendQueue.HELD else None
+        strikes = was.strikes + (delivery.sent > was.sent_before) if was else 0
+        permanent = result.status is not SendStatus.SERVER_ERROR or strikes >= MAX_STRIKES
+        if delivery.sent and permanent:
+            self._acknowledge(batch, result._replace(refused=result.items), now)
             return
-        self.pace.reset()
-        moved = self._past(parcel)
-        held = (*moved.pop("held", account.held), Held(parcel.places[0], strikes, account.sent))
+        self.backoff.reset()
+        moved = self._advanced_past(batch)
+        held = (*moved.pop("held", delivery.held), Held(batch.places[0], strikes, delivery.sent))
         if len(held) <= MAX_HELD:
-            self.note(held=held, **moved)
-        # Go straight on while each attempt teaches something.
+            self.save(held=held, **moved)
+        # Back off only if too many entries are held, or nothing has succeeded since this one
+        # last failed.
         if len(held) > MAX_HELD or (was and strikes == was.strikes):
-            self.failed(receipt, self._stuck[parcel.lane])
+            self.failed(result, self._queue_backoffs[batch.queue])
 
-    def _settle(self, parcel: Parcel, receipt: Receipt, now: Millis) -> None:
-        account, accepted = self.account, receipt.items - receipt.refused
-        # Records that become nothing take no request, and so say nothing about the backend.
-        if receipt.items:
-            self.pace.reset()
-            self._stuck[parcel.lane].reset()
-        self.note(
-            sent=account.sent + accepted,
-            refused=account.refused + receipt.refused,
-            succeeded=now if accepted else account.succeeded,
-            refusal=reason(receipt.message, self.route) if receipt.refused else account.refusal,
-            last_batch=self._guard.next_number(now) if accepted else account.last_batch,
-            **self._past(parcel),
+    def _acknowledge(self, batch: OutboxBatch, result: SendResult, now: Millis) -> None:
+        delivery, accepted = self.delivery, result.items - result.refused
+        # Records that yield no span or log entry cause no request, so the backoff stays.
+        if result.items:
+            self.backoff.reset()
+            self._queue_backoffs[batch.queue].reset()
+        refusal = safe_message(result.message, self.route) if result.refused else delivery.refusal
+        self.save(
+            sent=delivery.sent + accepted,
+            refused=delivery.refused + result.refused,
+            succeeded=now if accepted else delivery.succeeded,
+            refusal=refusal,
+            last_batch=self._guard.next_number(now) if accepted else delivery.last_batch,
+            **self._advanced_past(batch),
         )
         if accepted:
-            self._guard.log(parcel.entries)
+            self._guard.log(batch.entries)
 
-    def _past(self, parcel: Parcel) -> dict[str, Any]:
-        """The change to the account that leaves a parcel behind."""
-        if parcel.lane is Lane.HELD:
-            return {"held": self.account.held[1:]}
-        return self._moved(parcel.lane, parcel.places[-1] + 1)
+    def _advanced_past(self, batch: OutboxBatch) -> dict[str, Any]:
+        """The fields of the delivery that change when it moves past a batch."""
+        if batch.queue is SendQueue.HELD:
+            return {"held": self.delivery.held[1:]}
+        return self._advanced_to(batch.queue, batch.places[-1] + 1)
 
-    def _moved(self, lane: Lane, place: Place) -> dict[str, Any]:
-        return {lane: place, "repeats": self.account.repeats + bisect_left(self._repeats, place)}
+    def _advanced_to(self, queue: SendQueue, place: Place) -> dict[str, Any]:
+        return {queue: place, "repeats": self.delivery.repeats + bisect_left(self._repeats, place)}

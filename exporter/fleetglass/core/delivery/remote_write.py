@@ -8,7 +8,7 @@ from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 
 from fleetglass.core.delivery.destinations import Route
 from fleetglass.core.delivery.http import HttpTransport
-from fleetglass.core.delivery.writer import Points, Writer
+from fleetglass.core.delivery.writer import Points, SampleWriter
 from fleetglass.core.signals.labels import JOB
 from fleetglass.core.signals.metric import Series
 
@@ -39,7 +39,7 @@ def _request_class() -> Any:
 WriteRequest = _request_class()
 
 
-class RemoteWrite(Writer):
+class RemoteWrite(SampleWriter):
     def __init__(self, route: Route, machine: str) -> None:
         super().__init__(route, machine)
         self.transport = HttpTransport(route.endpoint, _HEADERS)

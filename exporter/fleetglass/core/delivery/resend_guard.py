@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from fleetglass.core.delivery.already_sent import AlreadySent, Entry, goes_out, summary, time_of
 from fleetglass.core.delivery.destinations import Route
-from fleetglass.core.delivery.sent_log import Batch, SentLog
+from fleetglass.core.delivery.sent_log import SentBatch, SentLog
 from fleetglass.core.ledger.deliveries import Delivery, Takeover
 from fleetglass.core.ledger.ledger import Ledger
 from fleetglass.core.ledger.outbox import Amount, Period, Place, Stream
@@ -54,28 +54,29 @@ class ResendGuard:
 
     def take_over(self, history: bool) -> None:
         """Carry on where the destination's last sender stopped, if that was not this ledger."""
-        ledger, account = self._ledger, self._account
+        ledger, delivery = self._ledger, self._delivery
         last = self._log.last(self._route)
         self._logged = last.number if last else 0
         with ledger.db.transaction():
-            if last and last.number > account.last_batch:
-                account = replace(account, since=min(account.since, last.since))
-                if account.history is None and last.history:
-                    account = replace(account, history=0)
-                ledger.deliveries.put({self._identity: replace(account, last_batch=last.number)})
+            if last and last.number > delivery.last_batch:
+                delivery = replace(delivery, since=min(delivery.since, last.since))
+                if delivery.history is None and last.history:
+                    delivery = replace(delivery, history=0)
+                ledger.deliveries.put({self._identity: replace(delivery, last_batch=last.number)})
                 ledger.takeovers.put({self._identity: Takeover(last.number, last.rules)})
                 ledger.slots.follow(last.generation)
             if history and self._has_new_name():
-                afresh = replace(account, live=0, history=0, copies=0, held=(), repeats=0)
+                afresh = replace(delivery, live=0, history=0, copies=0, held=(), repeats=0)
                 ledger.deliveries.put({self._identity: afresh})
                 ledger.takeovers.put({self._identity: None})
                 self._log.forget(self._route)
                 self._logged = 0
 
     def caught_up(self) -> None:
-        """Under its sender's rules the ledger now says what the destination has been told.
+        """Start sending corrections, if the settings are those of the earlier sender.
 
-        So any correction from here on is one that the destination lacks.
+        With all sources read under the same settings, the ledger holds what the destination does,
+        so any later correction is new to the destination.
         """
         takeover = self._ledger.takeovers.get(self._identity)
         if takeover and takeover.corrections_from is None and takeover.rules == self._rules:
@@ -103,22 +104,22 @@ class ResendGuard:
         return goes_out(entry) and entry in self._already_sent
 
     def next_number(self, now: Millis) -> int:
-        return max(self._account.last_batch + 1, now)
+        return max(self._delivery.last_batch + 1, now)
 
     def log(self, entries: Sequence[Entry]) -> None:
         """Add the batch that the ledger has just numbered."""
         self._add(*summary(entries))
 
     def _add(self, keys: bytes, keyless: Period | None) -> None:
-        account, takeover = self._account, self._ledger.takeovers.get(self._identity)
+        delivery, takeover = self._delivery, self._ledger.takeovers.get(self._identity)
         uncorrected = takeover and takeover.corrections_from is None
-        batch = Batch(
-            number=account.last_batch,
+        batch = SentBatch(
+            number=delivery.last_batch,
             keys=keys,
             keyless=keyless,
             machine=self._ledger.machine,
-            since=account.since,
-            history=account.history is not None,
+            since=delivery.since,
+            history=delivery.history is not None,
             generation=self._ledger.slots.generation,
             rules=takeover.rules if takeover and uncorrected else self._rules,
         )
@@ -128,23 +129,24 @@ class ResendGuard:
     @property
     def log_is_behind(self) -> bool:
         """After a crash, when the log was lost, and for a ledger that has never had one."""
-        account = self._account
-        return self._logged < account.last_batch or bool(account.sent and not account.last_batch)
+        delivery = self._delivery
+        return self._logged < delivery.last_batch or bool(delivery.sent and not delivery.last_batch)
 
     def refill(self) -> None:
         """Add all that the ledger has sent, as the batch that it has just numbered."""
         keys, keyless = summary(self._behind_positions())
         if keyless and Stream.AMOUNTS in self._streams:
-            # Times alone would not hold in another zone. An amount can lie anywhere in its second.
+            # Add their records' keys, since times can differ when read in another zone. An amount's
+            # timestamp may have been moved within its second.
             start, stop = keyless.start - SECOND, keyless.stop
             records = self._behind_positions([Stream.RECORDS])
             keys += summary(each for each in records if start < time_of(each) < stop)[0]
         self._add(keys, keyless)
 
     def _behind_positions(self, streams: Sequence[Stream] = ()) -> Iterator[Entry]:
-        """The entries that each lane has passed, or those of other streams that are as old."""
-        held = {each.place for each in self._account.held}
-        for own, position, period in self._account.lanes().values():
+        """The entries that each queue has passed, or those of other streams that are as old."""
+        held = {each.place for each in self._delivery.held}
+        for own, position, period in self._delivery.queues().values():
             pages = self._ledger.outbox.pages(streams or own, 0, period)
             placed = chain.from_iterable(pages)
             for place, entry in placed:
@@ -154,12 +156,12 @@ class ResendGuard:
                     yield entry
 
     def _has_new_name(self) -> bool:
-        """One that the user chose. A default may differ only because the settings were lost."""
+        """Whether the user has renamed the machine. A default name can change by accident."""
         if not (self._named and self._identity in self._ledger.takeovers):
             return False
         return all(batch.machine != self._ledger.machine for batch in self._earlier_batches())
 
-    def _earlier_batches(self) -> Iterator[Batch]:
+    def _earlier_batches(self) -> Iterator[SentBatch]:
         return self._log.batches(self._route, self._ledger.takeovers[self._identity].last_batch)
 
     @cached_property
@@ -167,5 +169,5 @@ class ResendGuard:
         return AlreadySent(self._earlier_batches())
 
     @property
-    def _account(self) -> Delivery:
+    def _delivery(self) -> Delivery:
         return self._ledger.deliveries[self._identity]

@@ -1,11 +1,11 @@
-"""What a courier needs from the way a signal is sent."""
+"""The interface between an outbox worker and a signal's protocol."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
 
-from fleetglass.core.delivery.receipt import Receipt, Verdict
-from fleetglass.core.ledger.deliveries import Lane
+from fleetglass.core.delivery.result import SendResult, SendStatus
+from fleetglass.core.ledger.deliveries import SendQueue
 from fleetglass.core.ledger.outbox import Place
 from fleetglass.core.records.clock import Millis
 
@@ -13,32 +13,39 @@ from fleetglass.core.records.clock import Millis
 MAX_REQUEST_BYTES = 3 << 20
 
 
-class Parcel(NamedTuple):
+class OutboxBatch(NamedTuple):
     """Outbox entries, and their places, for one request."""
 
-    lane: Lane
+    queue: SendQueue
     places: Sequence[Place]
     entries: Sequence[Any]
 
-    def first(self, count: int | None) -> "Parcel":
-        return Parcel(self.lane, self.places[:count], self.entries[:count])
+    def first(self, count: int | None) -> "OutboxBatch":
+        return OutboxBatch(self.queue, self.places[:count], self.entries[:count])
 
 
 class Transport(Protocol):
-    def post(self, payload: bytes) -> Receipt: ...
+    def post(self, payload: bytes) -> SendResult: ...
 
 
 class Sender(ABC):
     transport: Transport
 
     @abstractmethod
-    def send(self, parcel: Parcel, now: Millis) -> Receipt: ...
+    def send(self, batch: OutboxBatch, now: Millis) -> SendResult: ...
 
     @abstractmethod
     def empty_request(self) -> bytes: ...
 
-    def check(self) -> Receipt:
+    def check(self) -> SendResult:
         """Whether the backend takes a request with nothing in it that it could refuse."""
-        receipt = self.transport.post(self.empty_request())
-        # Loki objects to emptiness itself, which shows that it has understood.
-        return Receipt(Verdict.TAKEN) if "at least one valid stream" in receipt.message else receipt
+        result = self.transport.post(self.empty_request())
+        # Loki refuses an empty request, but with a message that shows it to be working.
+        return (
+            SendResult(SendStatus.ACCEPTED)
+            if "at least one valid stream" in result.message
+            else result
+        )
+
+
+Parcel = OutboxBatch  # TEMPORARY

@@ -29,14 +29,14 @@ CREATE INDEX IF NOT EXISTS batches_by_route ON batches (route, number);
 """
 
 
-class Batch(msgspec.Struct, frozen=True, array_like=True):
-    """Entries that a destination accepted, and how their sender stood."""
+class SentBatch(msgspec.Struct, frozen=True, array_like=True):
+    """Entries that a destination accepted, and the state of the ledger that sent them."""
 
     # Its time, or the last number plus one. A ledger that has not reached it did not send it.
     number: int
     # The keys of their records, as an array of 64-bit integers.
     keys: bytes
-    # When those happened that have no key.
+    # The period that covers the entries without a key.
     keyless: Period | None
     machine: str
     since: Millis
@@ -62,23 +62,23 @@ class SentLog:
         self._cached = self._folder != home
         machine_name.keep(self._folder, ledger.default_machine)
 
-    def add(self, route: Route, batch: Batch) -> None:
+    def add(self, route: Route, batch: SentBatch) -> None:
         body = msgspec.msgpack.encode(batch)
         self._rows("INSERT INTO batches VALUES (?, ?, ?)", _key(route), batch.number, body)
 
-    def last(self, route: Route) -> Batch | None:
+    def last(self, route: Route) -> SentBatch | None:
         query = "SELECT body FROM batches WHERE route = ? ORDER BY number DESC LIMIT 1"
         rows = self._rows(query, _key(route))
-        return msgspec.msgpack.decode(rows[0][0], type=Batch) if rows else None
+        return msgspec.msgpack.decode(rows[0][0], type=SentBatch) if rows else None
 
-    def batches(self, route: Route, up_to: int) -> Iterator[Batch]:
+    def batches(self, route: Route, up_to: int) -> Iterator[SentBatch]:
         query = (
             "SELECT number, body FROM batches WHERE route = ? AND number > ? AND number <= ?"
             " ORDER BY number LIMIT ?"
         )
         after = 0
         while rows := self._rows(query, _key(route), after, up_to, BATCHES_AT_ONCE):
-            yield from (msgspec.msgpack.decode(body, type=Batch) for _, body in rows)
+            yield from (msgspec.msgpack.decode(body, type=SentBatch) for _, body in rows)
             after = rows[-1][0]
 
     def forget(self, route: Route) -> None:
@@ -87,7 +87,7 @@ class SentLog:
     def prune(self, now: Millis) -> None:
         """What was sent this long ago is too old for any ledger to send."""
         self._rows("DELETE FROM batches WHERE number < ?", now - RETENTION)
-        # Those of scratch state folders would pile up.
+        # Remove the old logs of other state folders, since temporary ones would pile up.
         for other in self._folder.parent.glob(f"*/{FILE}") if self._cached else ():
             with suppress(OSError):
                 written = max(file.stat().st_mtime for file in other.parent.iterdir()) * SECOND
@@ -108,8 +108,8 @@ def is_ahead(route: Route, ledger: Ledger) -> bool:
     if not ledger.db.writable:
         return False
     with closing(SentLog(ledger)) as log:
-        last, account = log.last(route), ledger.deliveries.get(route.identity)
-    return last is not None and last.number > (account.last_batch if account else 0)
+        last, delivery = log.last(route), ledger.deliveries.get(route.identity)
+    return last is not None and last.number > (delivery.last_batch if delivery else 0)
 
 
 def _key(route: Route) -> int:

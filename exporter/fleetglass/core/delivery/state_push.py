@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 
 from fleetglass.core.delivery.destinations import Route
-from fleetglass.core.delivery.errand import BUSY, Errand, Rest, reason
-from fleetglass.core.delivery.receipt import Receipt, Verdict
-from fleetglass.core.delivery.writer import STALE, writer_for
-from fleetglass.core.ledger.ledger import Ledger
+from fleetglass.core.delivery.protocols import writer_for
+from fleetglass.core.delivery.result import SendResult, SendStatus
+from fleetglass.core.delivery.worker import NO_DELAY, Delay, DeliveryWorker, safe_message
+from fleetglass.core.delivery.writer import STALE
+from fleetglass.core.ledger.ledger import SAVE_INTERVAL, Ledger, is_save_due
 from fleetglass.core.records.clock import MINUTE, SECOND, Millis, wall_clock
 from fleetglass.core.signals import exporter_metrics as metrics
 from fleetglass.core.signals.labels import is_copied, label_pairs
@@ -16,11 +17,9 @@ from fleetglass.core.signals.state import State
 INTERVAL = 15 * SECOND
 MAX_SERIES = 5000
 # A refused series is left out this long, so that the search for it is not repeated every round.
-SHUNNED_FOR = 5 * MINUTE
-# A push that changes nothing is noted at most this often, to leave an idle disk alone.
-FRESHNESS = MINUTE
+EXCLUDED_FOR = 5 * MINUTE
 # These change with every push or reading, so pushing each change would never end.
-_RESTLESS = {
+_SELF_CHANGING = {
     metrics.DELIVERY_SUCCEEDED,
     metrics.DELIVERY_FAILURES,
     metrics.DELIVERY_REFUSED,
@@ -28,7 +27,7 @@ _RESTLESS = {
 }
 
 
-class StatePush(Errand):
+class StatePush(DeliveryWorker):
     def __init__(self, route: Route, ledger: Ledger, state: State) -> None:
         super().__init__(route, ledger)
         self._writer = writer_for(route, ledger.machine)
@@ -38,17 +37,19 @@ class StatePush(Errand):
         self._seen: Mapping[Series, float] = {}
         self._values: dict[Series, float] = {}
         self._pushed: dict[Series, float] = {}
-        self._owed: set[Series] = set()
-        self._shunned: dict[Series, Millis] = {}
+        # Those that this round has yet to push, changed or not.
+        self._unsent: set[Series] = set()
+        self._excluded: dict[Series, Millis] = {}
         self._round_began: Millis = 0
         self._stamp: Millis = 0
-        # No earlier than the last counters that any exporter sent.
-        noted, now = self.account.succeeded, wall_clock()
-        self._counted = now if now >= noted else noted + FRESHNESS
+        # The last timestamp given to counters. If the clock has been set back, an earlier exporter
+        # may have pushed for up to `SAVE_INTERVAL` after the time that it saved.
+        saved, now = self.delivery.succeeded, wall_clock()
+        self._counter_stamp = now if now >= saved else saved + SAVE_INTERVAL
 
-    def _work(self, now: Millis) -> Rest:
+    def _work(self, now: Millis) -> Delay:
         if (latest := self._state.values) is not self._seen:
-            self._seen, takes_copies = latest, self.account.takes_copies
+            self._seen, takes_copies = latest, self.delivery.takes_copies
             self._values = {
                 self._as_sent(series) if series[0].private else series: value
                 for series, value in latest.items()
@@ -57,74 +58,82 @@ class StatePush(Errand):
             }
         values = self._values
         if not 0 <= now - self._round_began < INTERVAL:
-            self._round_began, self._owed = now, set(values)
-            self._shunned = {
-                s: at for s, at in self._shunned.items() if abs(now - at) < SHUNNED_FOR
+            self._round_began, self._unsent = now, set(values)
+            self._excluded = {
+                s: at for s, at in self._excluded.items() if abs(now - at) < EXCLUDED_FOR
             }
         if not (due := self._due(values)[: self._size]):
-            self.pace.reset()
-            return Rest((self._round_began + INTERVAL - now) / SECOND, settled=True)
+            self.backoff.reset()
+            return Delay((self._round_began + INTERVAL - now) / SECOND, idle=True)
         # A series takes one value a millisecond, also when the clock is set back a little.
         self._stamp = max(now, self._stamp + 1) if self._stamp < now + INTERVAL else now
-        # However far it is set back, a higher count before a lower one would read as a reset.
-        counted = max(self._stamp, self._counted + 1)
-        receipt = self._writer.write(
+        # Counters' timestamps never go back, or a higher count before a lower would look like a
+        # reset.
+        counter_stamp = max(self._stamp, self._counter_stamp + 1)
+        result = self._writer.write(
             {
-                s: [(counted if s[0].kind is Kind.COUNTER else self._stamp, values.get(s, STALE))]
+                s: [
+                    (
+                        counter_stamp if s[0].kind is Kind.COUNTER else self._stamp,
+                        values.get(s, STALE),
+                    )
+                ]
                 for s in due
             }
         )
-        if receipt.verdict is Verdict.TAKEN:
-            self._counted = counted
-            self._settle(due, values, now)
-            if receipt.refused:
-                self._count_refused(receipt.refused, receipt)
-        elif receipt.verdict not in (Verdict.TOO_LARGE, Verdict.REFUSED):
-            self.failed(receipt, self.pace)
+        if result.status is SendStatus.ACCEPTED:
+            self._counter_stamp = counter_stamp
+            self._acknowledge(due, values, now)
+            if result.refused:
+                self._count_refused(result.refused, result)
+        elif result.status not in (SendStatus.TOO_LARGE, SendStatus.REFUSED):
+            self.failed(result, self.backoff)
         elif len(due) > 1:
             self._size = len(due) // 2
         else:
-            self._judge(due[0], receipt, now)
-        return BUSY
+            self._exclude(due[0], result, now)
+        return NO_DELAY
 
     def _as_sent(self, series: Series) -> Series:
-        """Series that differ only in what is withheld or cut are one, which must not be ended."""
+        """With labels withheld and cut, so that a change in a hidden one marks nothing stale."""
         metric, shown = series[0], label_pairs(series, self.route.level)
         return metric, tuple(shown.get(name, "") for name in metric.labels)
 
     def _due(self, values: Mapping[Series, float]) -> list[Series]:
-        if not self._owed and values == self._pushed:
+        if not self._unsent and values == self._pushed:
             return []
         ended = [series for series in self._pushed if series not in values]
         current = [
             series
             for series, value in values.items()
-            if series in self._owed
+            if series in self._unsent
             or series not in self._pushed
-            or (self._pushed[series] != value and series[0] not in _RESTLESS)
+            or (self._pushed[series] != value and series[0] not in _SELF_CHANGING)
         ]
-        return [series for series in ended + current if series not in self._shunned]
+        return [series for series in ended + current if series not in self._excluded]
 
-    def _settle(self, due: list[Series], values: Mapping[Series, float], now: Millis) -> None:
+    def _acknowledge(self, due: list[Series], values: Mapping[Series, float], now: Millis) -> None:
         self._size = min(self._size * 3 // 2 + 1, MAX_SERIES)
-        self._owed.difference_update(due)
+        self._unsent.difference_update(due)
         for series in due:
             if series in values:
                 self._pushed[series] = values[series]
             else:
                 del self._pushed[series]
-        self.pace.reset()
-        if self.account.error or abs(now - self.account.succeeded) >= FRESHNESS:
-            self.note(error="", succeeded=self._counted)
+        self.backoff.reset()
+        if self.delivery.error or is_save_due(self.delivery.succeeded, now):
+            self.save(error="", succeeded=self._counter_stamp)
 
-    def _judge(self, series: Series, receipt: Receipt, now: Millis) -> None:
-        """Blame a lone series only if the backend takes another."""
+    def _exclude(self, series: Series, result: SendResult, now: Millis) -> None:
+        """Exclude a series that is refused alone, but only if the backend accepts a probe."""
         probe = self._writer.write({(metrics.PROBE, ()): [(self._stamp, 1)]})
-        if probe.verdict is not Verdict.TAKEN:
-            self.failed(receipt, self.pace)
+        if probe.status is not SendStatus.ACCEPTED:
+            self.failed(result, self.backoff)
             return
-        self._shunned[series] = now
-        self._count_refused(1, receipt)
+        self._excluded[series] = now
+        self._count_refused(1, result)
 
-    def _count_refused(self, count: int, receipt: Receipt) -> None:
-        self.note(refused=self.account.refused + count, refusal=reason(receipt.message, self.route))
+    def _count_refused(self, count: int, result: SendResult) -> None:
+        self.save(
+            refused=self.delivery.refused + count, refusal=safe_message(result.message, self.route)
+        )

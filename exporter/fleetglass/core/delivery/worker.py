@@ -1,4 +1,4 @@
-"""What all deliveries share: an account in the ledger, and pacing after failures."""
+"""What the workers of all routes share: a `Delivery` in the ledger, and a backoff."""
 
 import time
 from abc import ABC, abstractmethod
@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
+from fleetglass.core.delivery.backoff import Backoff
 from fleetglass.core.delivery.destinations import Route
-from fleetglass.core.delivery.pace import Pace
-from fleetglass.core.delivery.receipt import Receipt
+from fleetglass.core.delivery.result import SendResult
 from fleetglass.core.errors import explain, printable
 from fleetglass.core.ledger.deliveries import Delivery
 from fleetglass.core.ledger.ledger import Ledger
@@ -18,70 +18,71 @@ from fleetglass.core.records.clock import Millis, wall_clock
 MAX_MESSAGE_CHARS = 300
 
 
-class Rest(NamedTuple):
-    """How long until the next step, unless there is new work. None is until there is."""
+class Delay(NamedTuple):
+    """How long a worker sleeps unless it is woken. With None, it sleeps until it is."""
 
     seconds: float | None
-    # Whether all is done that a single export should wait for.
-    settled: bool = False
+    # Whether nothing is left that `export` should wait for.
+    idle: bool = False
 
 
-BUSY = Rest(0)
+NO_DELAY = Delay(0)
 
 
-class Errand(ABC):
+class DeliveryWorker(ABC):
     def __init__(self, route: Route, ledger: Ledger) -> None:
         self.route = route
         self.ledger = ledger
         # For failures that concern the whole destination.
-        self.pace = Pace()
+        self.backoff = Backoff()
         self._unsaved: dict[str, Any] = {}
         self._step_began = 0.0
 
-    def step(self, now: Millis) -> Rest:
+    def step(self, now: Millis) -> Delay:
         """Make a request if one is due."""
-        if seconds := self.pace.seconds_left:
-            return Rest(seconds)
+        if seconds := self.backoff.seconds_left:
+            return Delay(seconds)
         self._step_began = time.monotonic()
         try:
-            # An answer that a full disk kept out of the ledger goes in first, or we would resend.
-            self.note()
-            rest = self._work(now)
-            self.note(error=self.error)
+            # If a full disk kept the last result from being saved, save it now, or we would resend.
+            self.save()
+            delay = self._work(now)
+            self.save(error=self.error)
         except Exception as failure:
-            self.pace.fail(reason(explain(failure), self.route))
-            return BUSY
-        return rest
+            self.backoff.fail(safe_message(explain(failure), self.route))
+            return NO_DELAY
+        return delay
 
     @abstractmethod
-    def _work(self, now: Millis) -> Rest: ...
+    def _work(self, now: Millis) -> Delay: ...
 
     @property
     def error(self) -> str:
-        return self.pace.error
+        return self.backoff.error
 
     @property
-    def account(self) -> Delivery:
+    def delivery(self) -> Delivery:
         return self.ledger.deliveries[self.route.identity]
 
-    def note(self, **changes: Any) -> None:
+    def save(self, **changes: Any) -> None:
+        """Change fields of the delivery. If that fails, the next call saves them too."""
         self._unsaved |= changes
-        was, account = self.account, replace(self.account, **self._unsaved)
-        if account.error and not was.error:
-            account = replace(account, failing_since=wall_clock())
-        if account.refused > was.refused:
-            account = replace(account, refused_at=wall_clock())
-        self.ledger.deliveries.put({self.route.identity: account})
+        was, delivery = self.delivery, replace(self.delivery, **self._unsaved)
+        if delivery.error and not was.error:
+            delivery = replace(delivery, failing_since=wall_clock())
+        if delivery.refused > was.refused:
+            delivery = replace(delivery, refused_at=wall_clock())
+        self.ledger.deliveries.put({self.route.identity: delivery})
         self._unsaved = {}
 
-    def failed(self, receipt: Receipt, pace: Pace) -> None:
-        error, took = reason(receipt.message, self.route), time.monotonic() - self._step_began
-        # Noted first: an export that sees the pace give up reports from the ledger at once.
-        self.note(error=error, failures=self.account.failures + 1)
-        pace.fail(error, receipt.retry_after, took)
+    def failed(self, result: SendResult, backoff: Backoff) -> None:
+        error, took = safe_message(result.message, self.route), time.monotonic() - self._step_began
+        # Saved first: as soon as the backoff is exhausted, `export` reports from the ledger.
+        self.save(error=error, failures=self.delivery.failures + 1)
+        backoff.fail(error, result.retry_after, took)
 
 
-def reason(message: str, route: Route) -> str:
+def safe_message(message: str, route: Route) -> str:
     """The backend's words, which may quote our request, made safe to store and show."""
     for secret in route.endpoint.secrets:
         message = message.replace(secret, MASK)

@@ -1,11 +1,11 @@
-"""Samples on their way out, by remote write or as OTLP."""
+"""What remote write and OTLP share when they send samples."""
 
 import struct
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 
-from fleetglass.core.delivery.destinations import OTLP, Route
-from fleetglass.core.delivery.receipt import Receipt, Verdict
+from fleetglass.core.delivery.destinations import Route
+from fleetglass.core.delivery.result import SendResult, SendStatus
 from fleetglass.core.delivery.sender import Transport
 from fleetglass.core.records.clock import Millis
 from fleetglass.core.signals.labels import label_pairs
@@ -17,7 +17,7 @@ Points = Mapping[Series, Sequence[tuple[Millis, float]]]
 STALE: float = struct.unpack("<d", struct.pack("<Q", 0x7FF0000000000002))[0]
 
 
-class Writer(ABC):
+class SampleWriter(ABC):
     transport: Transport
 
     def __init__(self, route: Route, machine: str) -> None:
@@ -26,25 +26,24 @@ class Writer(ABC):
 
     @abstractmethod
     def encode(self, points: Points) -> bytes:
-        """With each series sorted: Prometheus can drop a sample out of order, and answer 204."""
+        """Must sort each series: Prometheus can drop an out-of-order sample and answer 204."""
 
     def labels(self, series: Series) -> dict[str, str]:
         return {**self._route.labels, **label_pairs(series, self._route.level)}
 
-    def write(self, points: Points) -> Receipt:
-        receipt = self.transport.post(self.encode(points))
-        receipt = self._understood(receipt._replace(items=sum(map(len, points.values()))))
-        # Our clock is ahead of the backend's, and time will mend that.
-        ahead = "too far in the future" in receipt.message
-        return receipt._replace(verdict=Verdict.RETRY) if ahead else receipt
+    def write(self, points: Points) -> SendResult:
+        result = self.transport.post(self.encode(points))
+        result = self._with_body(result._replace(items=sum(map(len, points.values()))))
+        # Our clock is ahead of the backend's, so the same samples will be accepted later.
+        ahead = "too far in the future" in result.message
+        return result._replace(status=SendStatus.RETRY) if ahead else result
 
-    def _understood(self, receipt: Receipt) -> Receipt:
-        """With what the body of an answer adds to its status."""
-        return receipt
+    def _with_body(self, result: SendResult) -> SendResult:
+        """Add what the body of the response says, such as a partial success."""
+        return result
 
 
-def writer_for(route: Route, machine: str) -> Writer:
-    from fleetglass.core.delivery.otlp_metrics import OtlpMetrics
-    from fleetglass.core.delivery.remote_write import RemoteWrite
+def writer_for(route: Route, machine: str) -> SampleWriter:  # TEMPORARY
+    from fleetglass.core.delivery import protocols  # TEMPORARY
 
-    return (OtlpMetrics if route.destination == OTLP else RemoteWrite)(route, machine)
+    return protocols.writer_for(route, machine)  # TEMPORARY

@@ -31,7 +31,7 @@ class Signal(StrEnum):
         return tuple(_COPIED[stream] for stream in self.streams if stream in _COPIED)
 
 
-class Lane(StrEnum):
+class SendQueue(StrEnum):
     """The parts of a delivery, most urgent first. Each is named after its field there."""
 
     LIVE = "live"
@@ -40,8 +40,8 @@ class Lane(StrEnum):
     HELD = "held"
 
 
-class Walk(NamedTuple):
-    """What a lane has yet to go through."""
+class QueueRange(NamedTuple):
+    """The part of the outbox that a queue has yet to send."""
 
     streams: tuple[Stream, ...]
     start: Place
@@ -70,15 +70,15 @@ class Takeover(msgspec.Struct, frozen=True):
 class Delivery(msgspec.Struct, frozen=True):
     """One signal to one destination.
 
-    The outbox is walked in two lanes, divided at the moment the destination was added. So history
+    The outbox is sent as two queues, divided at `since`, when the destination was added. So history
     can be asked for later, and never delays what is happening now. Sessions that were copied from
-    another machine have a third.
+    another machine are a third queue. Field names are stored, and must not change.
     """
 
     destination: str
     signal: Signal
     since: Millis
-    # The next place in each lane. History has none until it is asked for.
+    # The next place in each queue. History has none until it is asked for.
     live: Place = 0
     history: Place | None = None
     held: tuple[Held, ...] = ()
@@ -101,17 +101,17 @@ class Delivery(msgspec.Struct, frozen=True):
     copies: Place = 0
     takes_copies: bool = False
 
-    def lanes(self) -> dict[Lane, Walk]:
+    def queues(self) -> dict[SendQueue, QueueRange]:
         streams = self.signal.streams
-        lanes = {Lane.LIVE: Walk(streams, self.live, Period(start=self.since))}
+        queues = {SendQueue.LIVE: QueueRange(streams, self.live, Period(start=self.since))}
         if self.history is not None:
-            lanes[Lane.HISTORY] = Walk(streams, self.history, Period(stop=self.since))
+            queues[SendQueue.HISTORY] = QueueRange(streams, self.history, Period(stop=self.since))
         if self.takes_copies:
-            lanes[Lane.COPIES] = Walk(self.signal.copied_streams, self.copies, Period())
-        return lanes
+            queues[SendQueue.COPIES] = QueueRange(self.signal.copied_streams, self.copies, Period())
+        return queues
 
     def backlog(self, outbox: Outbox) -> int:
-        return len(self.held) + sum(outbox.remaining(*walk) for walk in self.lanes().values())
+        return len(self.held) + sum(outbox.remaining(*unsent) for unsent in self.queues().values())
 
     def unsent_copies(self, outbox: Outbox) -> bool:
         """Whether there are copied sessions that nobody has asked for."""
@@ -122,3 +122,6 @@ class Delivery(msgspec.Struct, frozen=True):
         """Whether there is history that nobody has asked for."""
         earlier = Period(stop=self.since)
         return self.history is None and outbox.remaining(self.signal.streams, 0, earlier) > 0
+
+
+Lane = SendQueue  # TEMPORARY

@@ -1,4 +1,4 @@
-"""The exporter's loop: read what changed, refresh the state, wake the couriers."""
+"""The exporter's loop: read what changed, refresh the state, wake the delivery workers."""
 
 import logging
 import queue
@@ -11,10 +11,10 @@ from fleetglass.core.delivery.destinations import Route
 from fleetglass.core.delivery.journal import Journal
 from fleetglass.core.ledger.deliveries import Signal
 from fleetglass.core.ledger.ledger import Ledger
-from fleetglass.core.pipeline.dispatch import Worker, errand_for, open_accounts
-from fleetglass.core.pipeline.guards import Guards
+from fleetglass.core.pipeline.dispatch import WorkerThread, activate_routes, worker_for
 from fleetglass.core.pipeline.reader import Reader
 from fleetglass.core.pipeline.refresh import Refresher
+from fleetglass.core.pipeline.resend_guards import ResendGuards
 from fleetglass.core.pipeline.watcher import Watcher
 from fleetglass.core.records.base import WRITE_SETTLES
 from fleetglass.core.records.clock import HOUR, wall_clock
@@ -48,14 +48,12 @@ class Exporter:
         self.state = self._refresher.state
         self._journal = Journal(ledger, settings.series_cap)
         self._journalling = any(route.signal is Signal.AMOUNTS for route in routes)
-        open_accounts(ledger, routes, history, wall_clock())
-        self._guards = Guards(settings, ledger, routes, history)
+        activate_routes(ledger, routes, history, wall_clock())
+        self._guards = ResendGuards(settings, ledger, routes, history)
         # Paths that changed; None for any; an empty set only to wake the loop.
         self._events: queue.SimpleQueue[set[Path] | None] = queue.SimpleQueue()
-        self._workers = [
-            Worker(errand_for(route, ledger, self.state, self._journal, self._guards), self._wake)
-            for route in routes
-        ]
+        workers = (worker_for(r, ledger, self.state, self._journal, self._guards) for r in routes)
+        self._threads = [WorkerThread(worker, self._wake) for worker in workers]
         # Whether anyone sees the state while sources are still being read.
         self._watched = bool(routes)
         self._started = self._stopping = False
@@ -74,14 +72,14 @@ class Exporter:
             self._catch_up(on_progress)
             self._let_settle(on_progress)
             most = 0
-            while waiting := [w for w in self._workers if not w.done]:
-                backlog = sum(w.errand.account.backlog(self._ledger.outbox) for w in waiting)
+            while waiting := [t for t in self._threads if not t.done]:
+                backlog = sum(t.worker.delivery.backlog(self._ledger.outbox) for t in waiting)
                 if most := max(most, backlog):
                     on_progress("Sending", 1 - backlog / most)
                 time.sleep(0.02 if backlog < 10_000 else 0.2)
             self._push_final_state()
         finally:
-            self._stop_workers()
+            self._stop_threads()
 
     def serve(self, on_progress: OnProgress) -> None:
         """Follow the sources and deliver until stopped."""
@@ -111,14 +109,14 @@ class Exporter:
                 self._take_events(max(next_tick - time.monotonic(), 0))
         finally:
             watcher.stop()
-            self._stop_workers()
+            self._stop_threads()
 
     def _start_workers(self) -> None:
         """Only after an upgrade, which removes prompts and secrets that must not be sent."""
         self._reader.correct(wall_clock())
         self._refresher.refresh(wall_clock(), caught_up=False)
-        for worker in self._workers:
-            worker.start()
+        for thread in self._threads:
+            thread.start()
         self._started = True
 
     def _catch_up(self, on_progress: OnProgress) -> None:
@@ -140,14 +138,14 @@ class Exporter:
             self._pruned = now
             self._ledger.prune(now)
             self._guards.prune(now)
-        # Each batch that a courier sends brings us here, too often to refresh every time.
+        # Each batch that a worker sends brings us here, too often to refresh every time.
         if worked or time.monotonic() >= self._refresh_after:
             self._publish()
 
     def _let_settle(self, on_progress: OnProgress) -> None:
         """A client's last response is held for a moment, and no later export may come for it."""
         soon = wall_clock() + WRITE_SETTLES
-        while self._workers and self._ledger.records.unsettled(by=soon):
+        while self._threads and self._ledger.records.unsettled(by=soon):
             time.sleep(SETTLING_SECONDS)
             self._reader.notice(None)
             self._catch_up(on_progress)
@@ -159,8 +157,8 @@ class Exporter:
     def _publish(self, caught_up: bool = True) -> None:
         began = time.monotonic()
         if self._refresher.refresh(wall_clock(), caught_up):
-            for worker in self._workers:
-                worker.wake()
+            for thread in self._threads:
+                thread.wake()
             self._refresh_after = began + (time.monotonic() - began) / REFRESH_SHARE
 
     def _take_events(self, seconds: float) -> None:
@@ -176,16 +174,16 @@ class Exporter:
         self._events.put(set())
 
     def _push_final_state(self) -> None:
-        """The last word on the backlog should be the one that stands."""
+        """Push once more, so that the last values of the backlog gauges are the final ones."""
         self._publish()
-        while not all(worker.done for worker in self._workers):
+        while not all(thread.done for thread in self._threads):
             time.sleep(0.005)
 
-    def _stop_workers(self) -> None:
+    def _stop_threads(self) -> None:
         deadline = time.monotonic() + STOP_SECONDS
-        for worker in self._workers:
-            worker.stop()
-        for worker in self._workers:
-            if worker.is_alive() and not worker.errand.pace.hopeless:
-                worker.join(max(deadline - time.monotonic(), 0))
+        for thread in self._threads:
+            thread.stop()
+        for thread in self._threads:
+            if thread.is_alive() and not thread.worker.backoff.exhausted:
+                thread.join(max(deadline - time.monotonic(), 0))
         self._guards.close()

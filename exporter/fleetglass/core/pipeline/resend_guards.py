@@ -10,11 +10,11 @@ from fleetglass.core.records.clock import Millis
 from fleetglass.core.settings import Settings
 
 
-class Guards:
+class ResendGuards:
     def __init__(
         self, settings: Settings, ledger: Ledger, routes: Sequence[Route], history: bool
     ) -> None:
-        """The routes must have their accounts."""
+        """Call `activate_routes` first."""
         self._ledger = ledger
         self._log = SentLog(ledger) if routes else None
         self._guards = {

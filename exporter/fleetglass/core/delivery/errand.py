@@ -1,0 +1,3 @@
+from fleetglass.core.delivery.worker import safe_message
+
+reason = safe_message

@@ -1,0 +1,3 @@
+from fleetglass.core.delivery.result import SendStatus
+
+Verdict = SendStatus
