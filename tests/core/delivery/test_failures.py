@@ -128,11 +128,16 @@ def test_records_with_nothing_to_send_do_not_end_an_outage(backend, machine, exp
     def spans(run):
         return runs.run_spans(run) if run.job == "traced" else ()
 
+    def unavailable(_):
+        # The worker goes on until `export` notices that it should give up, so leave time for that.
+        is_last = len(backend.requests) == backoff.MAX_FAILURES
+        return Answer(503, headers={"Retry-After": "20"} if is_last else {})
+
     machine.ran("traced", ago=600)
     monkeypatch.setattr(outbox_worker, "MAX_ENTRIES", 11)
     translation = translate.TRANSLATIONS[Run]._replace(spans=spans)
     monkeypatch.setitem(translate.TRANSLATIONS, Run, translation)
-    backend.answer = lambda _: Answer(503)
+    backend.answer = unavailable
     export(status=1)
     assert len(backend.requests) == backoff.MAX_FAILURES
 

@@ -41,11 +41,9 @@ class Sender(ABC):
         """Whether the backend takes a request with nothing in it that it could refuse."""
         result = self.transport.post(self.empty_request())
         # Loki refuses an empty request, but with a message that shows it to be working.
-        return (
-            SendResult(SendStatus.ACCEPTED)
-            if "at least one valid stream" in result.message
-            else result
-        )
+        if "at least one valid stream" in result.message:
+            return SendResult(SendStatus.ACCEPTED)
+        return result
 
 
 Parcel = OutboxBatch  # TEMPORARY

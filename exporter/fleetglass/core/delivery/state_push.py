@@ -70,17 +70,9 @@ class StatePush(DeliveryWorker):
         # Counters' timestamps never go back, or a higher count before a lower would look like a
         # reset.
         counter_stamp = max(self._stamp, self._counter_stamp + 1)
-        result = self._writer.write(
-            {
-                s: [
-                    (
-                        counter_stamp if s[0].kind is Kind.COUNTER else self._stamp,
-                        values.get(s, STALE),
-                    )
-                ]
-                for s in due
-            }
-        )
+        stamps = {Kind.COUNTER: counter_stamp}
+        points = {s: [(stamps.get(s[0].kind, self._stamp), values.get(s, STALE))] for s in due}
+        result = self._writer.write(points)
         if result.status is SendStatus.ACCEPTED:
             self._counter_stamp = counter_stamp
             self._acknowledge(due, values, now)
