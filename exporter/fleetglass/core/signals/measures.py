@@ -105,16 +105,20 @@ class Measures(Generic[V]):
                 self._amounts.append(_Column(each, pick, value, unit, place, zero_amount))
         return Measure(total, each)
 
-    def amounts(self, record: Record) -> Iterator[Sample]:
+    def amounts(self, record: Record) -> list[Sample]:
         if not (tally := record.tally()):
-            return
-        row, values = tally[0], self._totals.values._make(tally[1])
+            return []
+        row, plain = tally
+        # `_make` takes twice as long, and this runs for every record.
+        values = tuple.__new__(self._totals.values, plain)
+        found: list[Sample] = []
         for column in self._amounts:
             value = column.value(values)
             if value or (column.shows_zero and column.shows_zero(record)):
-                labels = column.labels(row)
+                labels, unit = column.labels(row), column.unit
                 if column.required is None or labels[column.required]:
-                    yield column.metric, labels, value if column.unit == 1 else value / column.unit
+                    found.append((column.metric, labels, value if unit == 1 else value / unit))
+        return found
 
     def samples(
         self, sums: Sums, chosen: Callable[[StoredCounter[V]], bool] | None = None
@@ -151,4 +155,5 @@ def _columns(metric: Metric) -> list[str]:
 
 def _labels_of(metric: Metric, columns: Labels, kind: str) -> Callable[[Labels], Labels]:
     pick = picker(_columns(metric), among=(*columns, "kind"))
-    return (lambda row: pick((*row, kind))) if "kind" in metric.labels else pick
+    last = (kind,)
+    return (lambda row: pick(row + last)) if "kind" in metric.labels else pick

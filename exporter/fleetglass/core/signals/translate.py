@@ -43,7 +43,7 @@ def amounts(change: Change) -> list[tuple[Millis, Metric, tuple[str, ...], float
     if translate is None or not new.at:
         return []
     if not (old and old.at):
-        return [(new.at, *sample) for sample in translate(new)]
+        return [(new.at, metric, labels, value) for metric, labels, value in translate(new)]
     before = {(old.at, metric, labels): value for metric, labels, value in translate(old)}
     after = {(new.at, metric, labels): value for metric, labels, value in translate(new)}
     found = []

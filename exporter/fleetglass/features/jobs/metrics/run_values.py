@@ -53,11 +53,12 @@ def _agent(name: str, standing: Standing) -> Iterator[Sample]:
         yield metrics.AGENT_TODAY_SUCCESS, labels, health.success_rate_today
 
 
-def _run_amounts(run: Run) -> Iterator[Sample]:
-    yield from metrics.MEASURES.amounts(run)
+def _run_amounts(run: Run) -> list[Sample]:
+    found = metrics.MEASURES.amounts(run)
     if run.agent and run.outcome is Outcome.FAILED:
         for cause in run.causes or ["unclassified"]:
-            yield metrics.FAILURE_CAUSES_AMOUNT, (run.agent, cause), 1
+            found.append((metrics.FAILURE_CAUSES_AMOUNT, (run.agent, cause), 1))
+    return found
 
 
 AMOUNTS = {Run: _run_amounts}
