@@ -1,7 +1,7 @@
 """One agent's events, from any client, gathered into turns, model calls and tool calls."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import msgspec
 
@@ -26,8 +26,6 @@ from fleetglass.features.coding.sources.live.reducer import Reducer
 RESPONSE_SETTLES, WORK_SETTLES = settling.RESPONSE_SETTLES, settling.WORK_SETTLES
 # Keeps a turn's log entry below Loki's limit for a line.
 MAX_CONTENT_CHARS = 25_000
-
-A = TypeVar("A", bound=Activity)
 
 
 class Options(NamedTuple):
@@ -114,8 +112,24 @@ class Recorder:
         turn = thread.turn or self.prompt(id, at)
         if thread.call:
             self.out.append(thread.call)
-        call = _step(ModelCall, f"call {id}", at, turn, model=model, usage=usage)
-        call.segment, call.sent = thread.segment, thread.sent
+        # Passing these fields through a shared helper takes a third longer, on a hot path.
+        call = ModelCall(
+            key=identity(f"call {id}"),
+            at=at,
+            ended=at,
+            client=turn.client,
+            session=turn.session,
+            project=turn.project,
+            actor=turn.actor,
+            trace_id=turn.trace_id,
+            parent=turn.key,
+            settles=0,
+            job="",
+            model=model,
+            usage=usage,
+            segment=thread.segment,
+            sent=thread.sent,
+        )
         thread.call, thread.sent = call, 0
         turn.ended, turn.ending = max(at, turn.ended), Ending.OPEN
         thread.answered, thread.awaits_model = True, False
@@ -127,8 +141,22 @@ class Recorder:
 
     def tool_started(self, id: str, at: Millis, tool: str, detail: str) -> None:
         turn = self.thread.turn or self.prompt(id, at)
-        call = _step(ToolCall, f"tool {id}", at, turn, tool=tool, call_id=id, detail=detail)
-        self.thread.tools[id] = call
+        self.thread.tools[id] = ToolCall(
+            key=identity(f"tool {id}"),
+            at=at,
+            ended=at,
+            client=turn.client,
+            session=turn.session,
+            project=turn.project,
+            actor=turn.actor,
+            trace_id=turn.trace_id,
+            parent=turn.key,
+            settles=0,
+            job="",
+            tool=tool,
+            call_id=id,
+            detail=detail,
+        )
 
     def tool_ended(self, id: str, at: Millis, ending: Ending) -> None:
         """Its result goes to the model."""
@@ -208,21 +236,3 @@ class Recorder:
         for record, wait in waits:
             settles = 0 if written is None else settling.deadline(written, wait, self._options.now)
             yield msgspec.structs.replace(record, settles=settles) if settles else record.settled()
-
-
-def _step(kind: type[A], name: str, at: Millis, turn: Turn, **own: Any) -> A:
-    """A call within a turn."""
-    return kind(
-        key=identity(name),
-        at=at,
-        ended=at,
-        client=turn.client,
-        session=turn.session,
-        project=turn.project,
-        actor=turn.actor,
-        trace_id=turn.trace_id,
-        parent=turn.key,
-        settles=0,
-        job="",
-        **own,
-    )
