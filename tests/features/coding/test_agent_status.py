@@ -68,6 +68,13 @@ def test_each_report_leads_to_its_state(seen, client):
         assert states(seen.read(wall_clock())) == {"bot": state}
 
 
+def test_reports_are_refused_while_too_many_are_unread(seen, client, monkeypatch):
+    monkeypatch.setattr("fleetglass.features.coding.actions.status_reports.MAX_WAITING", 2)
+    assert [client.post(PATH, json=HELLO).status_code for _ in range(3)] == [200, 200, 503]
+    seen.read(wall_clock())
+    assert client.post(PATH, json={}).json()["currentTask"] == "Index"
+
+
 def test_reported_tool_calls_count_once(seen, client):
     past = {"transcriptTools": [{"tool": "grep", "timestamp": "2026-01-01T00:00:00Z"}]}
     client.post(PATH, json=HELLO | past | {"hookEvent": "PreToolUse", "toolName": "fetch"})

@@ -14,14 +14,16 @@ MAX_MESSAGES = 500
 
 
 @dataclass
-class _Found:
+class _Messages:
+    """What has been read of the outbox so far."""
+
     reached: Place = 0
     newest: list[tuple[Millis, Message]] = field(default_factory=list)
 
 
 def latest(view: View, since: Millis) -> list[tuple[Millis, Message]]:
-    """With their moments, newest first. Call it within a transaction of the ledger."""
-    found, outbox = view.remembered(_Found, None, _Found), view.ledger.outbox
+    """With their times, newest first. Call it within a transaction of the ledger."""
+    found, outbox = view.ledger.cache.get(_Messages, None, _Messages), view.ledger.outbox
     pages = outbox.pages([Stream.RECORDS], found.reached, Period(view.now - MAX_HOURS * HOUR))
     arrived = [
         (change.moment, change.new)
