@@ -59,7 +59,7 @@ def _sections(bench: Bench) -> list[Section]:
 
 
 def _names(sections: list[Section]) -> Iterator[str]:
-    for route in (route for section in sections for route in section.router.routes):
+    for route in (route for section in sections for route in section.routes):
         if isinstance(route, APIWebSocketRoute):
             yield f"Socket `{route.path}`"
         else:

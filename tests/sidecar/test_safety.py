@@ -49,7 +49,7 @@ def everything(folder):
     guarded = [("GET", "/openapi.json"), ("POST", "/api/sign-in"), ("GET", "/no-such-route")]
     guarded += [("POST", path) for path in shells]
     sockets = []
-    for route in (route for feature in features for route in feature.router.routes):
+    for route in (route for feature in features for route in feature.routes):
         path = re.sub(r"\{.*?}", "1", route.path)
         if isinstance(route, WebSocketRoute):
             sockets.append(path)

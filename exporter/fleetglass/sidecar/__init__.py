@@ -5,9 +5,9 @@ A request passes `perimeter` (peer, Host, Origin, response headers). Unless it i
 `guard` (token or session, limits) before it reaches a route.
 
 **Adding pages.** A feature's `routes` lists in `SECTIONS` its functions of the form
-`def section(sidecar: Sidecar) -> Section`. A `Section` has a router, pages, scripts for every page,
-and hooks. The files in the feature's `static` folder are served under `/static/`, with those of
-all others, so each needs a name of its own.
+`def section(sidecar: Sidecar) -> Section`. A `Section` is a FastAPI router that also has
+`@router.page("/queue", "Queue")`. The files in the feature's `static` folder are served under
+`/static/`, with those of all others, so each needs a name of its own.
 
 **Routes** are guarded whoever adds them; only pages and `/static/` are open.
 
@@ -34,9 +34,9 @@ all others, so each needs a name of its own.
   and kept fresh, without losing focus, typed text or scroll, and then gets a bubbling `refreshed`
   event. Give repeated elements an `id` or `data-key`. A `data-keep` element is left alone, but for
   being shown or hidden, and `data-follow` stays scrolled to its end.
-- `actions.js`: `toast(text, failed)`. A form or button with `data-post="/api/x"` posts its fields
-  and its `data-body` as JSON, after `data-confirm`; it then shows `data-done` and gets a bubbling
-  `done` event whose `detail` is the answer.
+- `actions.js`: `toast(text, failed)`, `onSubmit(id, handler)`. A form or button with
+  `data-post="/api/x"` posts its fields and its `data-body` as JSON, after `data-confirm`; it then
+  shows `data-done` and gets a bubbling `done` event whose `detail` is the answer.
 - `keys.js`: `bindKey(key, description, handler)`. `j` and `k` move among `data-row` elements, which
   the `data-search` field filters.
 

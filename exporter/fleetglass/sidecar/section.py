@@ -1,12 +1,12 @@
 """What a feature adds to the sidecar, and what it is given to work with."""
 
 from asyncio import CancelledError
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from threading import Lock
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 from urllib.parse import quote_plus
 
 from fastapi import APIRouter
@@ -20,6 +20,8 @@ from fleetglass.core.records.clock import wall_clock
 from fleetglass.core.signals.state import State
 from fleetglass.sidecar.changes import Changes
 from fleetglass.sidecar.sign_in import SignIn
+
+Route = TypeVar("Route", bound=Callable[..., object])
 
 
 @dataclass(frozen=True)
@@ -47,22 +49,27 @@ class SetupStep(NamedTuple):
     command: str
 
 
-@dataclass(frozen=True)
-class Section:
+class Section(APIRouter):
     """The routes and pages about one subject."""
 
-    router: APIRouter = field(default_factory=APIRouter)
-    pages: tuple[WebPage, ...] = ()
-    # Files that every page loads. They may add controls to the header's `#tools`.
-    scripts: tuple[str, ...] = ()
-    styles: tuple[str, ...] = ()
-    # For the subject of an alert: the address of its page, to which its id is appended.
-    subjects: Mapping[str, str] = field(default_factory=dict)
-    # What the Home page lists as still to set up.
-    setup_steps: Callable[[], Iterable[SetupStep]] = tuple
-    # Both run in the server's event loop: before the sidecar's first answer, and as it stops.
-    start: Callable[[], Awaitable[None]] | None = None
-    stop: Callable[[], Awaitable[None]] | None = None
+    def __init__(self, tag: str) -> None:
+        super().__init__(tags=[tag])
+        self.pages: list[WebPage] = []
+        # Files that every page loads. They may add controls to the header's `#tools`.
+        self.scripts: tuple[str, ...] = ()
+        self.styles: tuple[str, ...] = ()
+        # For the subject of an alert: the address of its page, to which its id is appended.
+        self.subjects: dict[str, str] = {}
+        # What the Home page lists as still to set up.
+        self.setup_steps: Callable[[], Iterable[SetupStep]] = tuple
+        # Both run in the server's event loop: before the sidecar's first answer, and as it stops.
+        self.start: Callable[[], Awaitable[None]] | None = None
+        self.stop: Callable[[], Awaitable[None]] | None = None
+
+    def page(self, path: str, title: str, **options: Any) -> Callable[[Route], Route]:
+        """Adds a `WebPage`, whose content is what the decorated route returns."""
+        self.pages.append(page := WebPage(path, title, **options))
+        return self.get(page.fragment, include_in_schema=False)
 
 
 def _no_terminal(title: str, command: Sequence[str], folder: Path) -> str:

@@ -3,7 +3,6 @@
 import shlex
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
-from operator import attrgetter
 
 from fastapi import FastAPI, Response, Security
 from fastapi.routing import APIRoute
@@ -46,12 +45,11 @@ def assemble(sidecar: Sidecar) -> FastAPI:
         _add_page(app, sidecar, page)
     for section in sidecar.sections:
         guarded = [Security(DescribedBearer())]
-        app.include_router(section.router, dependencies=guarded, responses=refusals.DESCRIBED)
-    packages = ["sidecar", *(f"features.{name}" for name in feature_folders("static"))]
-    app.mount(
-        "/static", StaticFiles(packages=[(f"fleetglass.{name}", "static") for name in packages])
-    )
-    served = [route for section in sidecar.sections for route in section.router.routes]
+        app.include_router(section, dependencies=guarded, responses=refusals.DESCRIBED)
+    packages = (f"fleetglass.features.{name}" for name in feature_folders("static"))
+    static = [(package, "static") for package in ("fleetglass.sidecar", *packages)]
+    app.mount("/static", StaticFiles(packages=[*static]))
+    served = [route for section in sidecar.sections for route in section.routes]
     refusals.answer_with_refusals(app, [route for route in served if isinstance(route, APIRoute)])
     app.add_middleware(Guard, sidecar, {page.path for page in sidecar.pages})
     return app
@@ -59,21 +57,11 @@ def assemble(sidecar: Sidecar) -> FastAPI:
 
 def _add_page(app: FastAPI, sidecar: Sidecar, page: WebPage) -> None:
     home, port = sidecar.settings.home, sidecar.settings.port
+    link_command = f"fleetglass serve --link --home {shlex.quote(str(home))} --port {port}"
 
     @app.get(page.path, include_in_schema=False)
     def shell() -> Response:
-        response = fragment(
-            "shell.html",
-            page=page,
-            listed=sorted(
-                (each for each in sidecar.pages if each.position), key=attrgetter("position")
-            ),
-            scripts=[name for section in sidecar.sections for name in section.scripts]
-            + [*page.scripts],
-            styles=[name for section in sidecar.sections for name in section.styles]
-            + [*page.styles],
-            link_command=f"fleetglass serve --link --home {shlex.quote(str(home))} --port {port}",
-        )
+        response = fragment("shell.html", page=page, sidecar=sidecar, link_command=link_command)
         if page.inline_styles:
             response.headers["Content-Security-Policy"] = f"{POLICY} 'unsafe-inline'"
         return response

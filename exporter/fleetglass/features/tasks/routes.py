@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi import Depends, Query, Request, Response
 
 from fleetglass.core.ledger.view import View
 from fleetglass.core.records.clock import wall_clock
@@ -24,7 +24,7 @@ from fleetglass.features.tasks.records import Criticality, Period
 from fleetglass.features.tasks.rules.routing import MODELS
 from fleetglass.sidecar.bodies import ActionBody, NamedItem
 from fleetglass.sidecar.openapi import body_of
-from fleetglass.sidecar.section import Section, Sidecar, WebPage
+from fleetglass.sidecar.section import Section, Sidecar
 from fleetglass.sidecar.templating import fragment
 
 # Of each state. The page is drawn again at every change, and search finds the rest.
@@ -92,7 +92,7 @@ Chosen = Annotated[listing.Filter, Depends(_filter)]
 
 
 def section(sidecar: Sidecar) -> Section:
-    router, settings = APIRouter(tags=["tasks"]), sidecar.settings
+    router, settings = Section("tasks"), sidecar.settings
     models = list(dict.fromkeys({**MODELS, **settings.task_models}.values()))
 
     @contextmanager
@@ -182,23 +182,19 @@ def section(sidecar: Sidecar) -> Section:
         with Store(settings, create=True) as store:
             return transfer.restore(store, whole, request.state.via, wall_clock())
 
-    @router.get("/fragments/tasks", include_in_schema=False)
+    @router.page("/tasks", "Tasks", position=50, scripts=("tasks.js",), styles=("tasks.css",))
     def board_page(chosen: Chosen) -> Response:
         choices = {"type": TYPES, "criticality": CRITICALITIES, "model": models}
         found, projects = list_tasks(chosen, SHOWN_TASKS), list_projects()
         shown = {"board": found, "projects": projects, "chosen": chosen, "choices": choices}
         return fragment("tasks/tasks.html", price=listing.price, **shown)
 
-    @router.get("/fragments/task", include_in_schema=False)
+    @router.page("/task", "Task", scripts=("tasks.js",), styles=("tasks.css",))
     def task_page(id: str) -> Response:
         return fragment("tasks/task.html", price=listing.price, task=read_task(id), models=models)
 
-    looks: Shown = {"scripts": ("tasks.js",), "styles": ("tasks.css",)}
-    pages = (
-        WebPage("/tasks", "Tasks", position=50, **looks),
-        WebPage("/task", "Task", **looks),
-    )
-    return Section(router, pages, subjects={"budget": "/tasks?project="})
+    router.subjects = {"budget": "/tasks?project="}
+    return router
 
 
 SECTIONS = (section,)

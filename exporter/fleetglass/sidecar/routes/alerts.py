@@ -2,13 +2,13 @@
 
 from typing import Self
 
-from fastapi import APIRouter, Response
+from fastapi import Response
 from pydantic import BaseModel
 
 from fleetglass.core.alerts import catalogue as alerts
 from fleetglass.core.records.alerts import Alert, Severity
 from fleetglass.features.jobs.rules import failures
-from fleetglass.sidecar.section import Section, Sidecar, WebPage
+from fleetglass.sidecar.section import Section, Sidecar
 from fleetglass.sidecar.templating import fragment
 
 
@@ -40,7 +40,7 @@ class AlertRow(BaseModel):
 
 
 def section(sidecar: Sidecar) -> Section:
-    router = APIRouter(tags=["alerts"])
+    router = Section("alerts")
 
     @router.get("/api/alerts")
     def list_alerts() -> list[AlertRow]:
@@ -48,7 +48,7 @@ def section(sidecar: Sidecar) -> Section:
         with sidecar.view() as view:
             return list(map(AlertRow.of, alerts.current(view)))
 
-    @router.get("/fragments/alerts", include_in_schema=False)
+    @router.page("/alerts", "Alerts", position=20)
     def alerts_page(alert: str = "", id: str = "") -> Response:
         """The alert that a link names comes first."""
         with sidecar.view() as view:
@@ -66,4 +66,4 @@ def section(sidecar: Sidecar) -> Section:
             address=sidecar.address_of,
         )
 
-    return Section(router, (WebPage("/alerts", "Alerts", position=20),))
+    return router

@@ -3,7 +3,7 @@
 import asyncio
 from contextlib import suppress
 
-from fastapi import APIRouter, Request, WebSocket, WebSocketDisconnect
+from fastapi import Request, WebSocket, WebSocketDisconnect
 
 from fleetglass import __version__
 from fleetglass.sidecar.perimeter import bearer
@@ -11,20 +11,20 @@ from fleetglass.sidecar.section import Section, Sidecar
 
 
 def section(sidecar: Sidecar) -> Section:
-    router = APIRouter(prefix="/api", tags=["sidecar"])
+    router = Section("sidecar")
 
-    @router.get("/about")
+    @router.get("/api/about")
     async def about() -> dict[str, str]:
         """The `machine`, as in the `instance` label, and the `version`."""
         return {"machine": sidecar.ledger.machine, "version": __version__}
 
-    @router.post("/sign-out", status_code=204)
+    @router.post("/api/sign-out", status_code=204)
     def sign_out(request: Request) -> None:
         """End the session that makes this request."""
         with sidecar.audited(request, "session.end", ""):
             sidecar.sign_in.sessions.use_up(bearer(request.scope))
 
-    @router.websocket("/changes")
+    @router.websocket("/api/changes")
     async def changes(socket: WebSocket) -> None:
         """Each message is answered at the next change, so none piles up for a stalled page."""
 
@@ -43,4 +43,4 @@ def section(sidecar: Sidecar) -> Section:
         finally:
             telling.cancel()
 
-    return Section(router)
+    return router

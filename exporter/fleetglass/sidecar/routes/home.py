@@ -1,11 +1,11 @@
 """The first page: what `top` shows, every agent, and what is still to set up."""
 
-from fastapi import APIRouter, Response
+from fastapi import Response
 
 from fleetglass.features.jobs.ledger.runs import Runs
 from fleetglass.features.jobs.routes.rows import AgentRow
 from fleetglass.features.jobs.rules.standings import standings
-from fleetglass.sidecar.section import Section, SetupStep, Sidecar, WebPage
+from fleetglass.sidecar.section import Section, SetupStep, Sidecar
 from fleetglass.sidecar.templating import fragment
 from fleetglass.top.fleet_snapshot import fleet_snapshot
 
@@ -14,9 +14,9 @@ _START_GRAFANA = SetupStep("With Docker running, get Grafana's charts and traces
 
 
 def section(sidecar: Sidecar) -> Section:
-    router = APIRouter()
+    router = Section("home")
 
-    @router.get("/fragments/home", include_in_schema=False)
+    @router.page("/", "Home", position=10)
     def home_page() -> Response:
         with sidecar.view() as view:
             fleet, runs = fleet_snapshot(view), view.ledger.part(Runs)
@@ -34,4 +34,4 @@ def section(sidecar: Sidecar) -> Section:
             "home.html", fleet=fleet, agents=agents, steps=steps, address=sidecar.address_of
         )
 
-    return Section(router, (WebPage("/", "Home", position=10),))
+    return router

@@ -14,6 +14,20 @@ export function toast(text, failed = false) {
   setTimeout(note.onclick, failed ? FAILURE_MS : TOAST_MS);
 }
 
+// For a form that a script of its own sends. A failure becomes a toast.
+export function onSubmit(id, handle) {
+  document.addEventListener("submit", async (event) => {
+    const form = event.target;
+    // `form.id` would be the field of that name.
+    if (!form.matches(`#${id}`)) return;
+    event.preventDefault();
+    if (form.ariaBusy) return;
+    form.ariaBusy = "true";
+    await handle(form, event.submitter).catch((error) => toast(error.message, true));
+    form.ariaBusy = null;
+  });
+}
+
 async function post(source, { post: path, body = "{}", confirm: question, done }, fields) {
   if (source.ariaBusy || (question && !confirm(question))) return;
   source.ariaBusy = "true";

@@ -1,7 +1,7 @@
 """`POST /api/agent/{id}/status`, through which any agent can join the live floor."""
 
 import msgspec
-from fastapi import APIRouter, Request, Response
+from fastapi import Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import JSONResponse
 
@@ -22,7 +22,7 @@ _STATUSES = {Phase.IDLE: "idle", Phase.GONE: "offline", Phase.LOST: "offline"}
 
 def section(sidecar: Sidecar) -> Section:
     settings = sidecar.settings
-    router, reports = APIRouter(tags=["live"]), StatusReports(settings, sidecar.ledger)
+    router, reports = Section("live"), StatusReports(settings, sidecar.ledger)
 
     @router.post(
         "/api/agent/{id}/status", response_model=Answer, openapi_extra=body_of(Status, False)
@@ -38,7 +38,7 @@ def section(sidecar: Sidecar) -> Section:
         agent = await run_in_threadpool(reports.submit, StatusReport(id, status))
         return _answer(agent, settings) if agent else {"ok": True, "skipped": True}
 
-    return Section(router)
+    return router
 
 
 def _bad(detail: str) -> Response:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from fastapi import APIRouter, Request, Response
+from fastapi import Request, Response
 from pydantic import BaseModel
 
 from fleetglass.core.errors import NotFound, Problem
@@ -14,10 +14,8 @@ from fleetglass.features.coding.actions.replies import last_reply, transcript_of
 from fleetglass.features.coding.rules import live
 from fleetglass.features.coding.rules.live import AgentState, LiveAgent
 from fleetglass.sidecar.markdown import to_html
-from fleetglass.sidecar.section import Section, SetupStep, Sidecar, WebPage
+from fleetglass.sidecar.section import Section, SetupStep, Sidecar
 from fleetglass.sidecar.templating import fragment
-
-PAGE = WebPage("/session", "Session", scripts=("reader.js",), styles=("reader.css",))
 
 
 class Member(BaseModel):
@@ -79,7 +77,7 @@ def read_session(sidecar: Sidecar, id: str) -> Session:
 
 
 def section(sidecar: Sidecar) -> Section:
-    router = APIRouter(tags=["live"])
+    router = Section("live")
 
     @router.get("/api/session")
     def session(id: str) -> Session:
@@ -95,7 +93,7 @@ def section(sidecar: Sidecar) -> Section:
                 live.agents(view)
             return Forgotten(agents=forgetting.forget_offline(view))
 
-    @router.get("/fragments/session", include_in_schema=False)
+    @router.page("/session", "Session", scripts=("reader.js",), styles=("reader.css",))
     def page(id: str) -> Response:
         return fragment("coding/session.html", session=session(id), markdown=to_html)
 
@@ -104,8 +102,9 @@ def section(sidecar: Sidecar) -> Section:
             reason = "Connect Claude Code, to see at once which session needs you."
             yield SetupStep(reason, "fleetglass hooks install")
 
-    subjects = {"coding_agent": "/session?id="}
-    return Section(router, (PAGE,), subjects=subjects, setup_steps=setup_steps)
+    router.subjects = {"coding_agent": "/session?id="}
+    router.setup_steps = setup_steps
+    return router
 
 
 def _lacks_hook(settings_file: Path) -> bool:

@@ -4,7 +4,7 @@ from datetime import date
 from typing import Annotated, Literal
 from zoneinfo import ZoneInfo
 
-from fastapi import APIRouter, Query
+from fastapi import Query
 from pydantic import BaseModel
 
 from fleetglass.core.errors import Invalid
@@ -28,7 +28,7 @@ class Spend(BaseModel):
 
 
 def section(sidecar: Sidecar) -> Section:
-    router = APIRouter(tags=["cost"])
+    router = Section("cost")
 
     @router.get("/api/cost")
     def cost(
@@ -51,4 +51,4 @@ def section(sidecar: Sidecar) -> Section:
             warnings=gaps,
         )
 
-    return Section(router)
+    return router

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from fastapi import APIRouter, Request, Response, WebSocket, WebSocketDisconnect
+from fastapi import Request, Response, WebSocket, WebSocketDisconnect
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel
 
@@ -11,17 +11,10 @@ from fleetglass.features.coding.actions import clients
 from fleetglass.features.console.actions.terminals import MAX_TERMINALS, Seat, Terminals
 from fleetglass.features.console.routes.terminal_socket import GONE, carry
 from fleetglass.sidecar.bodies import ActionBody
-from fleetglass.sidecar.section import Section, Sidecar, WebPage
+from fleetglass.sidecar.section import Section, Sidecar
 from fleetglass.sidecar.templating import fragment
 
-PAGE = WebPage(
-    "/console",
-    "Console",
-    position=80,
-    scripts=("console.js",),
-    styles=("vendor/xterm.css", "console.css"),
-    inline_styles=True,
-)
+_STYLES = ("vendor/xterm.css", "console.css")
 
 
 class ClientRow(BaseModel):
@@ -69,7 +62,7 @@ def client_rows(sidecar: Sidecar) -> list[ClientRow]:
 
 
 def section(sidecar: Sidecar) -> Section:
-    router = APIRouter(tags=["console"])
+    router = Section("console")
     terminals = Terminals(sidecar.settings, sidecar.changes.notify)
     # Other features open theirs here too, so that the limit is shared.
     sidecar.open_terminal = terminals.open
@@ -124,7 +117,14 @@ def section(sidecar: Sidecar) -> Section:
             else:
                 await carry(socket, terminal)
 
-    @router.get("/fragments/console", include_in_schema=False)
+    @router.page(
+        "/console",
+        "Console",
+        position=80,
+        scripts=("console.js",),
+        styles=_STYLES,
+        inline_styles=True,
+    )
     def page(agent: str = "") -> Response:
         chats = [row for row in client_rows(sidecar) if row.can_chat]
         trusting = sidecar.settings.trust_all_tools
@@ -132,7 +132,9 @@ def section(sidecar: Sidecar) -> Section:
             "console/console.html", chats=chats, agent=agent, limit=MAX_TERMINALS, trusting=trusting
         )
 
-    return Section(router, (PAGE,), start=terminals.start, stop=terminals.close_all)
+    router.start = terminals.start
+    router.stop = terminals.close_all
+    return router
 
 
 def _row(id: str, seat: Seat) -> TerminalRow:

@@ -3,7 +3,7 @@
 import asyncio
 from itertools import chain
 
-from fastapi import APIRouter, Request, Response
+from fastapi import Request, Response
 from pydantic import BaseModel
 
 from fleetglass.core.ledger.view import View
@@ -15,16 +15,10 @@ from fleetglass.features.console.records import Pipe, Status, Step
 from fleetglass.features.console.routes.console import client_rows
 from fleetglass.sidecar.bodies import ActionBody
 from fleetglass.sidecar.markdown import to_html
-from fleetglass.sidecar.section import Section, Sidecar, WebPage
+from fleetglass.sidecar.section import Section, Sidecar
 from fleetglass.sidecar.templating import fragment
 
-PAGE = WebPage(
-    "/pipes",
-    "Pipes",
-    position=90,
-    scripts=("pipes.js", "reader.js"),
-    styles=("pipes.css", "reader.css"),
-)
+_STYLES = ("pipes.css", "reader.css")
 LISTED = 30
 
 
@@ -70,7 +64,7 @@ class Named(ActionBody):
 
 
 def section(sidecar: Sidecar) -> Section:
-    router, pipes = APIRouter(tags=["pipes"]), Pipes(sidecar.settings, sidecar.changes.notify)
+    router, pipes = Section("pipes"), Pipes(sidecar.settings, sidecar.changes.notify)
 
     def rows(found: list[Pipe]) -> list[PipeRow]:
         with sidecar.view() as view:
@@ -100,7 +94,7 @@ def section(sidecar: Sidecar) -> Section:
         with sidecar.audited(request, "pipe.cancel", body.id):
             pipes.cancel(body.id)
 
-    @router.get("/fragments/pipes", include_in_schema=False)
+    @router.page("/pipes", "Pipes", position=90, scripts=("pipes.js", "reader.js"), styles=_STYLES)
     def page(id: str = "") -> Response:
         if id:
             return fragment("console/pipe.html", pipe=read_pipe(id), markdown=to_html)
@@ -112,7 +106,8 @@ def section(sidecar: Sidecar) -> Section:
             settings=sidecar.settings,
         )
 
-    return Section(router, (PAGE,), stop=lambda: asyncio.to_thread(pipes.stop))
+    router.stop = lambda: asyncio.to_thread(pipes.stop)
+    return router
 
 
 def _row(view: View, pipe: Pipe) -> PipeRow:

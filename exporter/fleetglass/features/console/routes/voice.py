@@ -2,7 +2,7 @@
 
 import asyncio
 
-from fastapi import APIRouter, Request, Response
+from fastapi import Request, Response
 from pydantic import BaseModel
 
 from fleetglass.core.errors import Unavailable, explain
@@ -32,7 +32,7 @@ class Summary(BaseModel):
 
 
 def section(sidecar: Sidecar) -> Section:
-    router, claude = APIRouter(tags=["voice"]), ClaudeSummaries(sidecar.settings)
+    router, claude = Section("voice"), ClaudeSummaries(sidecar.settings)
 
     @router.get("/api/voice/updates")
     def updates() -> list[Update]:
@@ -64,9 +64,7 @@ def section(sidecar: Sidecar) -> Section:
     def panel() -> Response:
         return fragment("console/voice.html")
 
-    return Section(
-        router,
-        scripts=("voice.js",),
-        styles=("voice.css",),
-        stop=lambda: asyncio.to_thread(claude.stop),
-    )
+    router.scripts = ("voice.js",)
+    router.styles = ("voice.css",)
+    router.stop = lambda: asyncio.to_thread(claude.stop)
+    return router

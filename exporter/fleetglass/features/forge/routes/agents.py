@@ -1,14 +1,14 @@
 """Listing, creating, starting, stopping and configuring Forge agents."""
 
-from fastapi import APIRouter, Request, Response
+from fastapi import Request, Response
 from pydantic import BaseModel
 
 from fleetglass.features.forge.actions import config, daemon
 from fleetglass.features.forge.actions.command import known_site, known_workspace, program
-from fleetglass.features.forge.routes.rows import ForgeRow, NamedForgeAgent, agent_page, row
+from fleetglass.features.forge.routes.rows import STYLES, ForgeRow, NamedForgeAgent, agent_page, row
 from fleetglass.features.forge.sources.workspace import survey
 from fleetglass.sidecar.bodies import ActionBody, Done
-from fleetglass.sidecar.section import Sidecar
+from fleetglass.sidecar.section import Section, Sidecar
 from fleetglass.sidecar.templating import fragment
 
 
@@ -39,7 +39,7 @@ class Verdict(BaseModel):
     revision: str = ""
 
 
-def add_routes(router: APIRouter, sidecar: Sidecar) -> None:
+def add_routes(router: Section, sidecar: Sidecar) -> None:
     settings = sidecar.settings
 
     @router.get("/api/forge/agents")
@@ -87,13 +87,13 @@ def add_routes(router: APIRouter, sidecar: Sidecar) -> None:
             )
         return Verdict(errors=[], warnings=warnings, revision=revision)
 
-    @router.get("/fragments/forge", include_in_schema=False)
+    @router.page("/forge", "Forge", position=100, scripts=("forge.js",), styles=STYLES)
     def forge_page() -> Response:
         roots = settings.forge_workspaces
         values = {"agents": list_forge_agents(), "flaws": survey(roots).flaws}
         return fragment("forge/agents.html", workspaces=list(map(str, roots)), **values)
 
-    @router.get("/fragments/forge/config", include_in_schema=False)
+    @router.page("/forge/config", "forge.yaml", scripts=("forge-config.js",), styles=STYLES)
     def config_page(id: str) -> Response:
         was = config.original(site := known_site(settings, id))
         revision = config.revision(was.content)

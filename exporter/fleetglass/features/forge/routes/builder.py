@@ -1,15 +1,15 @@
 """The conversation that drafts a skill, and its settings."""
 
-from fastapi import APIRouter, Request, Response
+from fastapi import Request, Response
 from pydantic import BaseModel, Field
 
 from fleetglass.features.forge.actions import builder, builder_model
 from fleetglass.features.forge.actions.command import known_site
-from fleetglass.features.forge.routes.rows import NamedForgeAgent, agent_page
+from fleetglass.features.forge.routes.rows import STYLES, NamedForgeAgent, agent_page
 from fleetglass.features.forge.routes.skills import SkillText
 from fleetglass.sidecar.bodies import Done
 from fleetglass.sidecar.markdown import to_html
-from fleetglass.sidecar.section import Sidecar
+from fleetglass.sidecar.section import Section, Sidecar
 
 
 class Conversation(SkillText):
@@ -33,7 +33,7 @@ class BuilderSettings(NamedForgeAgent):
     api_key: str = ""
 
 
-def add_routes(router: APIRouter, sidecar: Sidecar) -> None:
+def add_routes(router: Section, sidecar: Sidecar) -> None:
     settings = sidecar.settings
 
     @router.post("/api/forge/builder/draft")
@@ -54,7 +54,7 @@ def add_routes(router: APIRouter, sidecar: Sidecar) -> None:
             builder_model.choose(known_site(settings, body.id).workspace, model, body.api_key)
         return Done()
 
-    @router.get("/fragments/forge/builder", include_in_schema=False)
+    @router.page("/forge/builder", "Skill builder", styles=STYLES)
     def builder_page(id: str) -> Response:
         model = builder_model.chosen(site := known_site(settings, id))
         has_key = bool(builder_model.key_of(site.workspace, model))

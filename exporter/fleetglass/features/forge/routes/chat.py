@@ -3,7 +3,7 @@
 import asyncio
 from contextlib import suppress
 
-from fastapi import APIRouter, Response, WebSocket, WebSocketDisconnect
+from fastapi import Response, WebSocket, WebSocketDisconnect
 from pydantic import Field, ValidationError
 
 from fleetglass.core.errors import Problem, explain
@@ -12,11 +12,11 @@ from fleetglass.core.privacy.redaction import redact
 from fleetglass.core.records.clock import wall_clock
 from fleetglass.features.forge.actions import chat, sessions
 from fleetglass.features.forge.actions.command import known_site
-from fleetglass.features.forge.routes.rows import NamedForgeAgent, agent_page
+from fleetglass.features.forge.routes.rows import STYLES, NamedForgeAgent, agent_page
 from fleetglass.features.jobs.actions.arguments import words
 from fleetglass.sidecar.guard import REFUSED
 from fleetglass.sidecar.markdown import to_html
-from fleetglass.sidecar.section import Sidecar
+from fleetglass.sidecar.section import Section, Sidecar
 
 
 class Said(NamedForgeAgent):
@@ -24,7 +24,7 @@ class Said(NamedForgeAgent):
     text: str
 
 
-def add_routes(router: APIRouter, sidecar: Sidecar) -> None:
+def add_routes(router: Section, sidecar: Sidecar) -> None:
     settings = sidecar.settings
 
     async def relay(socket: WebSocket, said: Said) -> None:
@@ -59,7 +59,7 @@ def add_routes(router: APIRouter, sidecar: Sidecar) -> None:
                 turn.cancel()
                 await asyncio.gather(turn, return_exceptions=True)
 
-    @router.get("/fragments/forge/chat", include_in_schema=False)
+    @router.page("/forge/chat", "Chat", scripts=("forge-chat.js",), styles=STYLES)
     def chat_page(id: str, session: str = "") -> Response:
         site = known_site(settings, id)
         stored = sessions.stored(site, session) if session else None

@@ -12,6 +12,7 @@ from fleetglass.sidecar.bodies import ActionBody
 from fleetglass.sidecar.section import Sidecar
 from fleetglass.sidecar.templating import fragment
 
+STYLES = ("reader.css", "forge.css")
 _READ_AT_START = (CONFIG, ".env", "skills/*.md", "skills/*/SKILL.md", "skills/*/scripts/*")
 
 

@@ -1,16 +1,16 @@
 """An agent's skills, and those of Forge's registry."""
 
-from fastapi import APIRouter, Request, Response
+from fastapi import Request, Response
 from pydantic import BaseModel, ConfigDict, Field
 
 from fleetglass.core.errors import Invalid, Problem
 from fleetglass.features.forge.actions import builder_model, registry, skills
 from fleetglass.features.forge.actions.command import known_site
 from fleetglass.features.forge.actions.skills import Draft
-from fleetglass.features.forge.routes.rows import NamedForgeAgent, agent_page
+from fleetglass.features.forge.routes.rows import STYLES, NamedForgeAgent, agent_page
 from fleetglass.sidecar.bodies import Done
 from fleetglass.sidecar.markdown import to_html
-from fleetglass.sidecar.section import Sidecar
+from fleetglass.sidecar.section import Section, Sidecar
 
 BLANK = """\
 ---
@@ -67,7 +67,7 @@ class Variables(NamedForgeAgent):
     __pydantic_extra__: dict[str, str]
 
 
-def add_routes(router: APIRouter, sidecar: Sidecar) -> None:
+def add_routes(router: Section, sidecar: Sidecar) -> None:
     settings = sidecar.settings
 
     @router.post("/api/forge/skills/review")
@@ -107,7 +107,7 @@ def add_routes(router: APIRouter, sidecar: Sidecar) -> None:
             skills.supply(known_site(settings, body.id), given)
         return Done()
 
-    @router.get("/fragments/forge/skills", include_in_schema=False)
+    @router.page("/forge/skills", "Skills", styles=STYLES)
     def skills_page(id: str) -> Response:
         own = skills.own(site := known_site(settings, id))
         missing = {name: skills.missing(site, skill) for name, skill in own.items()}
@@ -119,7 +119,7 @@ def add_routes(router: APIRouter, sidecar: Sidecar) -> None:
             sidecar, site, "skills", own=own, missing=missing, offered=offered, problem=problem
         )
 
-    @router.get("/fragments/forge/registry", include_in_schema=False)
+    @router.page("/forge/registry", "Registry", scripts=("reader.js",), styles=STYLES)
     def registry_page(id: str, name: str) -> Response:
         site, skill = known_site(settings, id), registry.details(name)
         return agent_page(
@@ -133,7 +133,7 @@ def add_routes(router: APIRouter, sidecar: Sidecar) -> None:
             missing=skills.missing(site, skill),
         )
 
-    @router.get("/fragments/forge/skill", include_in_schema=False)
+    @router.page("/forge/skill", "Skill", scripts=("forge-skill.js",), styles=STYLES)
     def skill_page(id: str, name: str = "") -> Response:
         site = known_site(settings, id)
         draft = skills.read(site, name) if name else Draft(BLANK, {})

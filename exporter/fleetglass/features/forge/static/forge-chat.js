@@ -1,6 +1,7 @@
 // One socket for each turn. Closing it aborts the turn.
 
-import { answer, byId, fields, make, onSubmit, say } from "./forge-parts.js";
+import { onSubmit } from "./actions.js";
+import { answer, byId, fields, make, say } from "./forge-parts.js";
 import { refresh } from "./live.js";
 import { socket } from "./session.js";
 

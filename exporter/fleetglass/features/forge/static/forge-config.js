@@ -1,6 +1,7 @@
 // Validating and saving forge.yaml. What was typed stays, whatever the answer.
 
-import { fields, onSubmit, showFindings } from "./forge-parts.js";
+import { onSubmit } from "./actions.js";
+import { fields, showFindings } from "./forge-parts.js";
 import { refresh } from "./live.js";
 import { call } from "./session.js";
 

@@ -1,24 +1,9 @@
 // What the pages about a Forge agent share.
 
-import { toast } from "./actions.js";
-
 export const byId = (id) => document.getElementById(id);
 export const make = (tag, className, textContent = "") =>
   Object.assign(document.createElement(tag), { className, textContent });
 export const fields = (form) => Object.fromEntries(new FormData(form));
-
-export function onSubmit(id, handle) {
-  document.addEventListener("submit", async (event) => {
-    const form = event.target;
-    // `form.id` would be the field of that name.
-    if (!form.matches(`#${id}`)) return;
-    event.preventDefault();
-    if (form.ariaBusy) return;
-    form.ariaBusy = "true";
-    await handle(form, event.submitter).catch((error) => toast(error.message, true));
-    form.ariaBusy = null;
-  });
-}
 
 export function showFindings({ errors, warnings }, otherwise) {
   byId("findings").replaceChildren(

@@ -1,6 +1,7 @@
 // The skill editor: write or have drafted, review the diff, then save.
 
-import { answer, byId, fields, make, onSubmit, say, showFindings } from "./forge-parts.js";
+import { onSubmit } from "./actions.js";
+import { answer, byId, fields, make, say, showFindings } from "./forge-parts.js";
 import { call } from "./session.js";
 
 const TONES = { "+": "good", "-": "bad", "@": "muted" };

@@ -9,6 +9,7 @@ from fleetglass.core.errors import Conflict, Invalid, NotFound
 from fleetglass.core.files import json_edits
 from fleetglass.core.files.fleet_files import Original, within
 from fleetglass.core.files.json_edits import Fields
+from fleetglass.core.files.json_values import text
 from fleetglass.core.ledger.access import ActionContext
 from fleetglass.core.records.clock import Millis
 from fleetglass.features.jobs.actions.arguments import known_job
@@ -16,7 +17,6 @@ from fleetglass.features.jobs.records.agents import Job
 from fleetglass.features.jobs.rules.cron import in_english, slots
 from fleetglass.features.jobs.sources.agents_directory import agents_folder
 from fleetglass.features.jobs.sources.schedule import is_cron
-from fleetglass.features.work.sources.work_fields import text
 
 # Enough to show a pattern, such as a week's working days.
 PREVIEWED_RUNS = 5

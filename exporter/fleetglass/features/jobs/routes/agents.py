@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from fastapi import APIRouter, Request, Response
+from fastapi import Request, Response
 
 from fleetglass.core.errors import NotFound
 from fleetglass.core.ledger.view import View
@@ -14,7 +14,7 @@ from fleetglass.features.jobs.routes.rows import LISTED_RUNS, AgentRow, JobRow, 
 from fleetglass.features.jobs.rules import schedule
 from fleetglass.features.jobs.rules.standings import standings
 from fleetglass.sidecar.bodies import ActionBody, Done
-from fleetglass.sidecar.section import Section, SetupStep, Sidecar, WebPage
+from fleetglass.sidecar.section import Section, SetupStep, Sidecar
 from fleetglass.sidecar.templating import fragment
 
 
@@ -32,7 +32,7 @@ def why_not_run(settings: Settings, kind: runners.Kind) -> str:
 
 
 def section(sidecar: Sidecar) -> Section:
-    router = APIRouter(tags=["agents"])
+    router = Section("agents")
 
     @router.get("/api/agents")
     def list_agents() -> list[AgentRow]:
@@ -46,7 +46,7 @@ def section(sidecar: Sidecar) -> Section:
         with sidecar.action(request, "agent.run", body.name) as context:
             return Done(id=runners.run_agent(context, body.name))
 
-    @router.get("/fragments/agent", include_in_schema=False)
+    @router.page("/agent", "Agent")
     def agent_page(name: str) -> Response:
         with sidecar.view() as view:
             if not (standing := standings(view).get(name)):
@@ -66,5 +66,6 @@ def section(sidecar: Sidecar) -> Section:
             reason = "Add runner scripts, to start agents from here."
             yield SetupStep(reason, "fleetglass init --runners")
 
-    pages = (WebPage("/agent", "Agent"),)
-    return Section(router, pages, subjects={"agent": "/agent?name="}, setup_steps=setup_steps)
+    router.subjects = {"agent": "/agent?name="}
+    router.setup_steps = setup_steps
+    return router

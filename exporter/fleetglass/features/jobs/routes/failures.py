@@ -1,6 +1,6 @@
 """Acknowledging failed runs, which clears their alerts."""
 
-from fastapi import APIRouter, Request
+from fastapi import Request
 from pydantic import Field
 
 from fleetglass.features.jobs.actions.failures import acknowledge
@@ -13,7 +13,7 @@ class Seen(ActionBody):
 
 
 def section(sidecar: Sidecar) -> Section:
-    router = APIRouter(tags=["alerts"])
+    router = Section("alerts")
 
     @router.post("/api/failures/acknowledge")
     def acknowledge_failures(request: Request, body: Seen) -> Done:
@@ -21,4 +21,4 @@ def section(sidecar: Sidecar) -> Section:
             acknowledge(context, body.runs)
         return Done()
 
-    return Section(router)
+    return router

@@ -1,6 +1,6 @@
 """The schedule: how each job stands, its timing, and starting one."""
 
-from fastapi import APIRouter, Request, Response
+from fastapi import Request, Response
 from pydantic import BaseModel
 
 from fleetglass.core.errors import NotFound
@@ -13,13 +13,8 @@ from fleetglass.features.jobs.routes.agents import why_not_run
 from fleetglass.features.jobs.routes.rows import LISTED_RUNS, JobRow, RunRow
 from fleetglass.features.jobs.rules import schedule
 from fleetglass.sidecar.bodies import ActionBody, Done
-from fleetglass.sidecar.section import Section, Sidecar, WebPage
+from fleetglass.sidecar.section import Section, Sidecar
 from fleetglass.sidecar.templating import fragment
-
-PAGES = (
-    WebPage("/schedule", "Schedule", position=60, scripts=("cron.js",)),
-    WebPage("/job", "Job", scripts=("cron.js",)),
-)
 
 
 class NamedJob(ActionBody):
@@ -40,7 +35,7 @@ class Preview(BaseModel):
 
 
 def section(sidecar: Sidecar) -> Section:
-    router = APIRouter(tags=["schedule"])
+    router = Section("schedule")
 
     @router.get("/api/schedule")
     def list_jobs() -> list[JobRow]:
@@ -74,12 +69,12 @@ def section(sidecar: Sidecar) -> Section:
             runners.run_job(context, body.id)
         return Done()
 
-    @router.get("/fragments/schedule", include_in_schema=False)
+    @router.page("/schedule", "Schedule", position=60, scripts=("cron.js",))
     def schedule_page() -> Response:
         missing = why_not_run(sidecar.settings, "job")
         return fragment("jobs/schedule.html", jobs=list_jobs(), missing=missing)
 
-    @router.get("/fragments/job", include_in_schema=False)
+    @router.page("/job", "Job", scripts=("cron.js",))
     def job_page(id: str) -> Response:
         with sidecar.view() as view:
             if not (job := next((job for job in list_jobs() if job.id == id), None)):
@@ -88,4 +83,5 @@ def section(sidecar: Sidecar) -> Section:
         missing = why_not_run(sidecar.settings, "job")
         return fragment("jobs/job.html", job=job, runs=runs, missing=missing)
 
-    return Section(router, PAGES, subjects={"job": "/job?id="})
+    router.subjects = {"job": "/job?id="}
+    return router

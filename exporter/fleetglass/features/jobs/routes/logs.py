@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Response
+from fastapi import Query, Response
 from pydantic import BaseModel
 
 from fleetglass.core.errors import NotFound
@@ -12,11 +12,10 @@ from fleetglass.features.jobs.records.runs import LogFile
 from fleetglass.features.jobs.routes.files import Line, last_lines
 from fleetglass.features.jobs.rules import log_files, roster
 from fleetglass.features.jobs.sources.agents_directory import state_root
-from fleetglass.sidecar.section import Section, Sidecar, WebPage
+from fleetglass.sidecar.section import Section, Sidecar
 from fleetglass.sidecar.templating import fragment
 
 TAIL_LINES = 200
-PAGES = (WebPage("/logs", "Logs", position=70), WebPage("/log", "Log"))
 
 
 class LogRow(BaseModel):
@@ -43,7 +42,7 @@ def find(view: View, name: str) -> LogFile | None:
 
 
 def section(sidecar: Sidecar) -> Section:
-    router = APIRouter(tags=["logs"])
+    router = Section("logs")
 
     @router.get("/api/logs")
     def list_logs() -> list[LogRow]:
@@ -62,15 +61,16 @@ def section(sidecar: Sidecar) -> Section:
         texts = last_lines(state_root(sidecar.settings) / "logs", name)[-lines:]
         return Tail(log=row, lines=list(map(Line.of, texts)))
 
-    @router.get("/fragments/logs", include_in_schema=False)
+    @router.page("/logs", "Logs", position=70)
     def logs_page() -> Response:
         return fragment("jobs/logs.html", logs=list_logs())
 
-    @router.get("/fragments/log", include_in_schema=False)
+    @router.page("/log", "Log")
     def log_page(name: str) -> Response:
         return fragment("jobs/log.html", tail=tail_log(name))
 
-    return Section(router, PAGES, subjects={"log": "/log?name="})
+    router.subjects = {"log": "/log?name="}
+    return router
 
 
 def _row(view: View, log: LogFile) -> LogRow:

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import Query, Request, Response
 from pydantic import BaseModel, Field
 
 from fleetglass.core.errors import NotFound
@@ -19,7 +19,7 @@ from fleetglass.features.jobs.routes.files import Line
 from fleetglass.features.jobs.routes.rows import LISTED_RUNS, Diagnosis, RunRow
 from fleetglass.features.jobs.rules import failures
 from fleetglass.sidecar.bodies import ActionBody, Done
-from fleetglass.sidecar.section import Section, Sidecar, WebPage
+from fleetglass.sidecar.section import Section, Sidecar
 from fleetglass.sidecar.templating import fragment
 
 # The exporter's loop waits while they are read.
@@ -41,7 +41,7 @@ class Diagnosed(BaseModel):
 
 
 def section(sidecar: Sidecar) -> Section:
-    router, traces = APIRouter(tags=["runs"]), run_search.Traces(sidecar.ledger)
+    router, traces = Section("runs"), run_search.Traces(sidecar.ledger)
 
     def traced(trace: str) -> Run:
         try:
@@ -107,7 +107,7 @@ def section(sidecar: Sidecar) -> Section:
                 runners.run_agent(context, run.agent)
         return Done()
 
-    @router.get("/fragments/run", include_in_schema=False)
+    @router.page("/run", "Run")
     def run_page(trace: str = "", number: str | None = None) -> Response:
         with sidecar.view() as view:
             run = traced(trace) if number is None else _failure(view, number)
@@ -129,7 +129,8 @@ def section(sidecar: Sidecar) -> Section:
             missing=missing,
         )
 
-    return Section(router, (WebPage("/run", "Run"),), subjects={"run": "/run?number="})
+    router.subjects = {"run": "/run?number="}
+    return router
 
 
 def _failure(view: View, number: str) -> Run:

@@ -20,12 +20,13 @@ from fleetglass.core.files.fleet_files import (
     within,
 )
 from fleetglass.core.files.json_edits import Fields, value
+from fleetglass.core.files.json_values import text
 from fleetglass.core.ledger.access import ActionContext
 from fleetglass.core.records.clock import SECOND
 from fleetglass.features.jobs.actions.arguments import PRIORITIES, known_agent, one_of, words
 from fleetglass.features.jobs.sources.agents_directory import agents_folder, state_root
 from fleetglass.features.work.sources.queue import STATES
-from fleetglass.features.work.sources.work_fields import is_counted, text
+from fleetglass.features.work.sources.work_fields import is_counted
 
 CANCELLED = "Cancelled from fleetglass"
 # Enough of an agent's name to recognise in an id.

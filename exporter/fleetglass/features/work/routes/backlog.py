@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from fastapi import APIRouter, Request, Response
+from fastapi import Request, Response
 
 from fleetglass.features.jobs.routes.agents import declared
 from fleetglass.features.work.actions import backlog
@@ -10,10 +10,8 @@ from fleetglass.features.work.records.items import Board
 from fleetglass.features.work.routes.work import Priority, WorkRow, note_statuses
 from fleetglass.features.work.rules.work import open_items
 from fleetglass.sidecar.bodies import ActionBody, Done, NamedItem
-from fleetglass.sidecar.section import Section, Sidecar, WebPage
+from fleetglass.sidecar.section import Section, Sidecar
 from fleetglass.sidecar.templating import fragment
-
-PAGE = WebPage("/backlog", "Backlog", position=40, scripts=("reorder.js",))
 
 
 class Idea(ActionBody):
@@ -40,7 +38,7 @@ class Feedback(NamedItem):
 
 
 def section(sidecar: Sidecar) -> Section:
-    router = APIRouter(tags=["backlog"])
+    router = Section("backlog")
 
     @router.post("/api/backlog/create")
     def create_item(request: Request, idea: Idea) -> Done:
@@ -93,11 +91,11 @@ def section(sidecar: Sidecar) -> Section:
             backlog.discard(context, body.id)
         return Done()
 
-    @router.get("/fragments/backlog", include_in_schema=False)
+    @router.page("/backlog", "Backlog", position=40, scripts=("reorder.js",))
     def backlog_page() -> Response:
         with sidecar.view() as view:
             items = [WorkRow.of(row) for row in open_items(view) if row.item.board is Board.BACKLOG]
             agents, notes = declared(view), note_statuses(view)
         return fragment("work/backlog.html", items=items, agents=agents, notes=notes)
 
-    return Section(router, (PAGE,))
+    return router

@@ -3,7 +3,7 @@
 from heapq import nlargest
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Query
+from fastapi import Query
 from pydantic import BaseModel
 
 from fleetglass.core.records.clock import HOUR
@@ -25,7 +25,7 @@ class MessageRow(BaseModel):
 
 
 def section(sidecar: Sidecar) -> Section:
-    router = APIRouter(tags=["messages"])
+    router = Section("messages")
 
     @router.get("/api/messages")
     def list_messages(hours: Annotated[int, Query(ge=1, le=MAX_HOURS)] = 24) -> list[MessageRow]:
@@ -59,4 +59,4 @@ def section(sidecar: Sidecar) -> Section:
             )
         return nlargest(MAX_MESSAGES, rows, key=lambda row: row.at_ms)
 
-    return Section(router)
+    return router

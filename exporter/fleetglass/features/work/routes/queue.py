@@ -2,7 +2,7 @@
 
 from itertools import groupby, islice
 
-from fastapi import APIRouter, Request, Response
+from fastapi import Request, Response
 
 from fleetglass.features.jobs.routes.agents import declared
 from fleetglass.features.work.actions import queue
@@ -10,7 +10,7 @@ from fleetglass.features.work.records.items import Board
 from fleetglass.features.work.routes.work import Priority, WorkRow
 from fleetglass.features.work.rules.work import open_items
 from fleetglass.sidecar.bodies import ActionBody, Done, NamedItem
-from fleetglass.sidecar.section import Section, Sidecar, WebPage
+from fleetglass.sidecar.section import Section, Sidecar
 from fleetglass.sidecar.templating import fragment
 
 # Of each state. The page is drawn again at every change, and a queue can hold thousands.
@@ -24,7 +24,7 @@ class Task(ActionBody):
 
 
 def section(sidecar: Sidecar) -> Section:
-    router = APIRouter(tags=["queue"])
+    router = Section("queue")
 
     @router.post("/api/queue/enqueue")
     def enqueue(request: Request, body: Task) -> Done:
@@ -45,7 +45,7 @@ def section(sidecar: Sidecar) -> Section:
             queue.cancel(context, body.id)
         return Done()
 
-    @router.get("/fragments/queue", include_in_schema=False)
+    @router.page("/queue", "Queue", position=30)
     def queue_page() -> Response:
         with sidecar.view() as view:
             rows = [row for row in open_items(view) if row.item.board is Board.QUEUE]
@@ -56,4 +56,4 @@ def section(sidecar: Sidecar) -> Section:
             "work/queue.html", items=items, left_out=len(rows) - len(items), agents=agents
         )
 
-    return Section(router, (WebPage("/queue", "Queue", position=30),))
+    return router

@@ -2,7 +2,7 @@
 
 from typing import Literal, Self
 
-from fastapi import APIRouter, Response
+from fastapi import Response
 from pydantic import BaseModel
 
 from fleetglass.core.errors import NotFound
@@ -11,7 +11,7 @@ from fleetglass.features.jobs.routes.files import last_lines
 from fleetglass.features.work.records.items import BacklogItem, Board, QueueItem, ReviewNote
 from fleetglass.features.work.rules.work import Row, open_items
 from fleetglass.features.work.sources.backlog import backlog_folder
-from fleetglass.sidecar.section import Section, Sidecar, WebPage
+from fleetglass.sidecar.section import Section, Sidecar
 from fleetglass.sidecar.templating import fragment
 
 Priority = Literal["high", "medium", "low"]
@@ -67,7 +67,7 @@ def note_statuses(view: View) -> dict[str, str]:
 
 
 def section(sidecar: Sidecar) -> Section:
-    router = APIRouter(tags=["work"])
+    router = Section("work")
 
     @router.get("/api/work")
     def list_work(board: Board | None = None) -> list[WorkRow]:
@@ -91,10 +91,10 @@ def section(sidecar: Sidecar) -> Section:
                 detail.note_status = notes[id]
         return detail
 
-    @router.get("/fragments/work", include_in_schema=False)
+    @router.page("/work", "Work item")
     def work_page(board: Board, id: str) -> Response:
         return fragment("work/work.html", detail=read_item(board, id))
 
     boards = {"queue_item": "queue", "handoff": "handoff", "goal": "goal"}
-    subjects = {subject: f"/work?board={board}&id=" for subject, board in boards.items()}
-    return Section(router, (WebPage("/work", "Work item"),), subjects=subjects)
+    router.subjects = {subject: f"/work?board={board}&id=" for subject, board in boards.items()}
+    return router

@@ -12,13 +12,12 @@ from stat import S_IMODE
 import psutil
 
 from fleetglass.core.errors import Conflict, explain, printable
-from fleetglass.core.files.documents import files_in
+from fleetglass.core.files.documents import files_in, version_of
 from fleetglass.core.files.fleet_files import numbered
 from fleetglass.core.files.private_files import drafted
 from fleetglass.core.files.tail import USUALLY_KEPT
 from fleetglass.core.settings import Settings
 from fleetglass.features.jobs.sources.agents_directory import state_root
-from fleetglass.features.work.sources.work_fields import version_of
 
 # Several times as fast as the default level, for a few percent in size.
 COMPRESSION = 6
