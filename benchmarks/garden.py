@@ -19,7 +19,7 @@ from fleetglass.core.pipeline.reader import Reader
 from fleetglass.core.pipeline.refresh import Refresher
 from fleetglass.core.records.clock import wall_clock
 from fleetglass.core.settings import Settings
-from fleetglass.top.garden_feed import GardenFeed
+from fleetglass.features.gardens.top.feed import GardenFeed
 from fleetglass.top.render import render
 
 SIZES = (1000, 10_000)

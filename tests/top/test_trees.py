@@ -10,9 +10,9 @@ from rich.cells import cell_len
 from fleetglass.cli import main
 from fleetglass.cli import top as command
 from fleetglass.core.settings import Settings
+from fleetglass.features.gardens.top.feed import GardenFeed
 from fleetglass.top import validators, wording
 from fleetglass.top.__main__ import schemas
-from fleetglass.top.garden_feed import GardenFeed
 from fleetglass.top.render import render
 from fleetglass.top.validators import validate_invocation, validate_render, validate_snapshot
 from tests.fleets import at

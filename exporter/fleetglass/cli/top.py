@@ -17,11 +17,11 @@ from fleetglass.core.errors import Problem
 from fleetglass.core.records.clock import wall_clock
 from fleetglass.top import screen
 from fleetglass.top.fleet_feed import YIELD_SECONDS, briefly
-from fleetglass.top.invocation import Call, recorded
-from fleetglass.top.page import Page
+from fleetglass.top.invocation import TopRun, recorded
+from fleetglass.top.panels import Panels
 from fleetglass.top.render import render
 
-Refresh = Callable[[], tuple[msgspec.Struct, Page]]
+Refresh = Callable[[], tuple[msgspec.Struct, Panels]]
 
 
 def run(args: argparse.Namespace) -> int:
@@ -30,7 +30,7 @@ def run(args: argparse.Namespace) -> int:
     chosen, tty = settings.load(vars(args)), sys.stdout.isatty()
     root = None if args.root is None else Path(os.path.abspath(os.path.expanduser(args.root)))
     live = tty and not (args.once or args.json or os.environ.get("TERM") == "dumb")
-    call = Call(str(root or chosen.home), live, args.refresh, tty)
+    call = TopRun(str(root or chosen.home), live, args.refresh, tty)
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
     with recorded(chosen, call), ExitStack() as cleanup:
@@ -46,7 +46,7 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _print(snapshot: msgspec.Struct, page: Page, json: str | None) -> None:
+def _print(snapshot: msgspec.Struct, page: Panels, json: str | None) -> None:
     tree, lines = render(page, *screen.size())
     if json:
         encoded = msgspec.json.encode(tree if json == "render" else snapshot)
@@ -57,7 +57,7 @@ def _print(snapshot: msgspec.Struct, page: Page, json: str | None) -> None:
 
 
 def _garden(chosen: settings.Settings, root: Path, live: bool, cleanup: ExitStack) -> Refresh:
-    from fleetglass.top.garden_feed import GardenFeed
+    from fleetglass.features.gardens.top.feed import GardenFeed
 
     feed = cleanup.enter_context(closing(GardenFeed(chosen, root, watching=live)))
     return lambda: feed.refresh(wall_clock())
@@ -66,12 +66,12 @@ def _garden(chosen: settings.Settings, root: Path, live: bool, cleanup: ExitStac
 def _fleet(chosen: settings.Settings, live: bool) -> Refresh:
     from fleetglass.cli.one_shot import caught_up
     from fleetglass.core.ledger.view import View
-    from fleetglass.top.fleet_page import fleet_page
+    from fleetglass.top.fleet_panels import fleet_panels
     from fleetglass.top.fleet_snapshot import fleet_snapshot
 
-    def refresh() -> tuple[msgspec.Struct, Page]:
+    def refresh() -> tuple[msgspec.Struct, Panels]:
         with briefly(chosen) if live else caught_up(chosen) as ledger:
             snapshot = fleet_snapshot(View(chosen, ledger, wall_clock()), not ledger.db.writable)
-        return snapshot, fleet_page(snapshot)
+        return snapshot, fleet_panels(snapshot)
 
     return refresh

@@ -9,7 +9,7 @@ from fleetglass.core.signals.exporter_metrics import PROBE
 from fleetglass.doctor import panels
 from fleetglass.doctor.destinations import Probe
 from fleetglass.doctor.finding import FAIL, OK, Finding
-from fleetglass.doctor.grafana_api import Grafana, Node, Refusal
+from fleetglass.doctor.grafana_api import Grafana, GrafanaError, Node
 
 BACKENDS = {Signal.AMOUNTS: "prometheus", Signal.LOGS: "loki", Signal.TRACES: "tempo"}
 PAUSE_SECONDS = 0.5
@@ -25,7 +25,7 @@ def awaited(grafana: Grafana, probe: Probe, uid: str, machine: str, deadline: fl
             if grafana.rows(query, probe.at - panels.RANGE, wall_clock() + SECOND):
                 return Finding(OK, f"{what} arrived in datasource {uid}.")
             why = ""
-        except Refusal as refusal:
+        except GrafanaError as refusal:
             why = f" ({refusal})"
         if time.monotonic() >= deadline:
             advice = "Check that both use the same backend and tenant, or raise --wait."

@@ -36,7 +36,7 @@ class Probe(NamedTuple):
 
 
 class _ReadyMade(OtlpSender):
-    """Its parcels hold spans or log entries, where a courier's hold records."""
+    """It is given finished spans or log entries, where the exporter's senders get records."""
 
     def __init__(self, route: Route, machine: str) -> None:
         super().__init__(route, machine)

@@ -16,7 +16,7 @@ from fleetglass.core.settings import Settings
 from fleetglass.doctor import arrival, panels
 from fleetglass.doctor.destinations import Probe
 from fleetglass.doctor.finding import FAIL, NOTE, OK, Finding
-from fleetglass.doctor.grafana_api import OWN_RULES, Grafana, Node, Refusal
+from fleetglass.doctor.grafana_api import OWN_RULES, Grafana, GrafanaError, Node
 from fleetglass.doctor.panels import Query
 
 # Grafana's own limit for a query.
@@ -63,7 +63,7 @@ def findings(target: Target, machine: str, wait: float) -> Iterator[Finding]:
     with closing(grafana.client):
         try:
             yield from _checks(grafana, target, machine, time.monotonic() + wait)
-        except Refusal as refusal:
+        except GrafanaError as refusal:
             yield Finding(FAIL, f"Grafana at {grafana.address}: {refusal}. {target.to_reach}")
 
 
@@ -88,7 +88,7 @@ def _checks(grafana: Grafana, target: Target, machine: str, deadline: float) -> 
             grafana.test_datasource(source)
             working[backend] = source
             yield Finding(OK, f"Datasource {source} answers.")
-        except Refusal as refusal:
+        except GrafanaError as refusal:
             advice = f"Its panels stay empty until it is mended, or --{backend}-uid names another."
             verdict = FAIL if backend in needed else NOTE
             yield Finding(verdict, f"Datasource {source}: {refusal}. {advice}")
@@ -108,7 +108,7 @@ def _rules(grafana: Grafana, prometheus: str | None, advice: str) -> Iterator[Fi
     titles = [rule.title for rule in rules.rules()]
     listed = {"Grafana": grafana.rules(OWN_RULES)}
     # Not every backend has a ruler.
-    with suppress(Refusal):
+    with suppress(GrafanaError):
         listed["Prometheus"] = grafana.rules(prometheus) if prometheus else []
     ours = {where: [r for r in found if r["name"] in titles] for where, found in listed.items()}
     hosts = [where for where, found in ours.items() if found]
@@ -135,15 +135,17 @@ def _with_trace(queries: Iterator[Query], trace: Node | None) -> Iterator[Query]
 
 
 def _panels(grafana: Grafana, queries: list[Query], now: int) -> Iterator[Finding]:
-    def run(query: Query) -> int | Refusal:
+    def run(query: Query) -> int | GrafanaError:
         try:
             return grafana.rows(query.model, now - panels.RANGE, now)
-        except Refusal as refusal:
+        except GrafanaError as refusal:
             return refusal
 
     with ThreadPoolExecutor(QUERIES_AT_ONCE) as pool:
         results = list(zip(queries, pool.map(run, queries), strict=True))
-    failures = {query.panel: result for query, result in results if isinstance(result, Refusal)}
+    failures = {
+        query.panel: result for query, result in results if isinstance(result, GrafanaError)
+    }
     for panel, refusal in list(failures.items())[:MAX_FAILURES]:
         yield Finding(FAIL, f"Panel {panel}: {refusal}. Open it to see the query.")
     if len(failures) > MAX_FAILURES:

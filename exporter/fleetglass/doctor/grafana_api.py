@@ -18,7 +18,7 @@ Node = dict[str, Any]
 OWN_RULES = "grafana"
 
 
-class Refusal(Exception):
+class GrafanaError(Exception):
     """Grafana's reason, safe to show. The status is 0 when it did not answer."""
 
     def __init__(self, words: str, status: int = 0) -> None:
@@ -40,7 +40,7 @@ class Grafana:
     def dashboard(self, uid: str) -> Node | None:
         try:
             board: Node = self._ask(f"dashboards/uid/{uid}", "dashboard")
-        except Refusal as refusal:
+        except GrafanaError as refusal:
             if refusal.status == httpx.codes.NOT_FOUND:
                 return None
             raise
@@ -49,7 +49,7 @@ class Grafana:
     def test_datasource(self, uid: str) -> None:
         try:
             self._ask(f"datasources/uid/{quote(uid, safe='')}/health", "status")
-        except Refusal as refusal:
+        except GrafanaError as refusal:
             # Older Tempo plugins test themselves only in the browser.
             if "not implemented" not in str(refusal).lower():
                 raise
@@ -72,7 +72,7 @@ class Grafana:
         try:
             response = self.client.request("POST" if body else "GET", f"api/{path}", json=body)
         except httpx.HTTPError as error:
-            raise Refusal(self.safe(str(error) or type(error).__name__)) from None
+            raise GrafanaError(self.safe(str(error) or type(error).__name__)) from None
         try:
             answer = dict(response.json())
         except (ValueError, TypeError):
@@ -83,4 +83,4 @@ class Grafana:
             return answer[key]
         said = failure or answer.get("message") or "not an answer of Grafana's API"
         status = response.status_code
-        raise Refusal(self.safe(said if failure else f"HTTP {status}: {said}"), status)
+        raise GrafanaError(self.safe(said if failure else f"HTTP {status}: {said}"), status)

@@ -9,8 +9,7 @@ from fleetglass.core.ledger.ledger import Ledger
 from fleetglass.core.pipeline.survey import sources_found
 from fleetglass.core.settings import Settings
 from fleetglass.doctor.finding import FAIL, NOTE, OK, Finding
-from fleetglass.features.coding.ledger.usage import Spending
-from fleetglass.features.coding.records.activity import DOLLAR
+from fleetglass.features import parts
 
 # Enough to see what a source's flawed files have in common.
 MAX_FLAWS = 20
@@ -44,14 +43,8 @@ def sources(chosen: Settings, ledger: Ledger) -> Iterator[Finding]:
     yield from found or [
         Finding(NOTE, "No agents were found. Name their folder with --agents-dir.")
     ]
-    if copies := ledger.part(Spending).by(["session"], copied="true"):
-        dollars = sum(spend.cost for spend in copies.values()) / DOLLAR
-        yield Finding(
-            NOTE,
-            f"Sessions taken for a copy from another machine: {len(copies):,}, at ${dollars:,.2f}."
-            " They appeared long after they ended. They count here, and go to your own backends"
-            " only with --history.",
-        )
+    for part in parts("doctor"):
+        yield from part.findings(ledger)
     for name, reading in ledger.readings.items():
         if reading.error:
             yield Finding(FAIL, f"Cannot read {name}: {reading.error}")

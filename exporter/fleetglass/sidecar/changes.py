@@ -1,4 +1,4 @@
-"""Word that something has changed, from any thread to whoever waits in the server's loop."""
+"""Notifies waiters in the server's event loop that something has changed, from any thread."""
 
 import asyncio
 from contextlib import suppress

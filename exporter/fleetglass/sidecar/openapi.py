@@ -11,7 +11,7 @@ _SPELLINGS = {r"\A": "^", r"\Z": "$", r"\ud800-\udfff": ""}
 
 
 class DescribedBearer(HTTPBearer):
-    """Only tells of what the guard has already checked."""
+    """Only documents the token. The guard has already checked it."""
 
     def __init__(self) -> None:
         super().__init__(scheme_name="token", description="The `token` file of the state folder.")

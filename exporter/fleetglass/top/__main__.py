@@ -3,8 +3,9 @@
 import msgspec
 
 from fleetglass.features.gardens.records.invocations import InvocationFile
+from fleetglass.features.gardens.top.trees import GardenSnapshot
 from fleetglass.top.fleet_trees import FleetSnapshot
-from fleetglass.top.trees import GardenSnapshot, RenderTree
+from fleetglass.top.trees import RenderTree
 from fleetglass.top.validators import SCHEMAS
 
 _TREES = {

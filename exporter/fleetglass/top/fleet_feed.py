@@ -17,7 +17,7 @@ YIELD_SECONDS = 0.3
 
 @contextmanager
 def briefly(settings: Settings) -> Iterator[Ledger]:
-    """Opened anew each time, because a reader's shelves do not follow another process's writes."""
+    """Opened anew each time, because a ledger's caches miss what another process writes."""
     with Ledger(settings) as ledger:
         if ledger.db.writable:
             reader, until = Reader(settings, ledger), time.monotonic() + HOLD_SECONDS

@@ -4,29 +4,29 @@ from msgspec.structs import astuple
 
 from fleetglass.features.coding.rules.live import AgentState
 from fleetglass.top import fleet_trees as tree
-from fleetglass.top import page
-from fleetglass.top.page import QUIET, Cell, Page, Row, labelled, listed, remark
+from fleetglass.top import panels
+from fleetglass.top.panels import QUIET, Cell, Panels, Row, labelled, listed, remark
 from fleetglass.top.wording import dollars, joined, span, tokens, words
 
 _AGENT_STYLES = {
-    AgentState.NEEDS_YOU: page.WARNING,
-    AgentState.LOST: page.BAD,
-    AgentState.ACTIVE: page.GOOD,
+    AgentState.NEEDS_YOU: panels.WARNING,
+    AgentState.LOST: panels.BAD,
+    AgentState.ACTIVE: panels.GOOD,
 }
-_WORK_STYLES = {"running": page.GOOD, "failed": page.BAD}
+_WORK_STYLES = {"running": panels.GOOD, "failed": panels.BAD}
 
 
-def fleet_page(fleet: tree.FleetSnapshot) -> Page:
+def fleet_panels(fleet: tree.FleetSnapshot) -> Panels:
     health = fleet.cycle_health
     header = (
         Cell(fleet.generated_at, QUIET),
-        Cell(fleet.machine, page.STRONG, is_id=True),
+        Cell(fleet.machine, panels.STRONG, is_id=True),
         _exporter(health),
-        page.counts_cell(fleet.alert_counts),
+        panels.counts_cell(fleet.alert_counts),
     )
     items, sessions = list(map(_work, fleet.active_work)), list(map(_session, fleet.conversations))
     alerts = list(map(_alert, fleet.alerts))
-    return Page(
+    return Panels(
         fleet.generated_at,
         header,
         {
@@ -42,8 +42,10 @@ def fleet_page(fleet: tree.FleetSnapshot) -> Page:
 
 def _exporter(health: tree.FleetHealth) -> Cell:
     if health.importing:
-        return Cell("still importing", page.WARNING)
-    return Cell("exporter up", page.GOOD) if health.exporter_running else Cell("no exporter", QUIET)
+        return Cell("still importing", panels.WARNING)
+    return (
+        Cell("exporter up", panels.GOOD) if health.exporter_running else Cell("no exporter", QUIET)
+    )
 
 
 def _health(fleet: tree.FleetSnapshot) -> list[Row]:
@@ -51,7 +53,7 @@ def _health(fleet: tree.FleetSnapshot) -> list[Row]:
     failed, stuck = health.failed_runs_today, health.stuck_work_count
     agents = (f"{count} {words(state)}" for state, count in health.agents_by_state.items())
     rows = [
-        page.intervention(fleet.alert_counts),
+        panels.intervention(fleet.alert_counts),
         labelled("Runs today", joined(str(health.runs_today), failed and f"{failed} failed")),
         labelled("Running", joined(*health.running_jobs) or "no jobs"),
         labelled("Work", joined(f"{health.open_work_count} open", stuck and f"{stuck} stuck")),
@@ -59,9 +61,9 @@ def _health(fleet: tree.FleetSnapshot) -> list[Row]:
     ]
     for garden in health.gardens:
         said = f"{garden.name}: {garden.state}, coordinator {garden.coordinator}"
-        rows.append(labelled("Garden", said, page.BAD if garden.state == "stuck" else ""))
+        rows.append(labelled("Garden", said, panels.BAD if garden.state == "stuck" else ""))
     if health.failing_sources:
-        rows.append(labelled("Cannot read", joined(*health.failing_sources), page.BAD))
+        rows.append(labelled("Cannot read", joined(*health.failing_sources), panels.BAD))
     return rows
 
 
@@ -69,13 +71,13 @@ def _alert(row: tree.FleetAlertRow) -> Row:
     # A row's number or a session's id tells a reader nothing. The job or the project does.
     is_opaque = row.subject in ("run", "coding_agent") and not row.place
     name = row.detail if is_opaque and row.detail else _placed(row.place, row.identifier)
-    return page.alert_row(row.severity, row.age_seconds, name, row.reason)
+    return panels.alert_row(row.severity, row.age_seconds, name, row.reason)
 
 
 def _work(row: tree.WorkRow) -> Row:
     state = "stuck" if row.stuck and row.state == "running" else row.state
     return (
-        Cell(state, page.WARNING if row.stuck else _WORK_STYLES.get(state, QUIET)),
+        Cell(state, panels.WARNING if row.stuck else _WORK_STYLES.get(state, QUIET)),
         Cell(span(row.age_seconds), QUIET),
         Cell(row.board, QUIET),
         Cell(joined(row.title or row.id, _placed(row.place, row.agent or "unassigned"))),
@@ -96,23 +98,23 @@ def _session(row: tree.SessionRow) -> Row:
 def _cost(cost: tree.FleetCost) -> list[Row]:
     sent = cost.today_input_tokens + cost.today_cache_write_tokens
     rows = [
-        labelled("Today", dollars(cost.today_usd), page.STRONG),
+        labelled("Today", dollars(cost.today_usd), panels.STRONG),
         labelled("7 days", dollars(cost.last_7_days_usd)),
         labelled(
-            "Tokens", page.usage(sent, cost.today_cache_read_tokens, cost.today_output_tokens)
+            "Tokens", panels.usage(sent, cost.today_cache_read_tokens, cost.today_output_tokens)
         ),
     ]
     for label, shares in (("Projects", cost.top_projects), ("Models", cost.top_models)):
         if shares:
             rows.append(labelled(label, joined(*(f"{s.name} {dollars(s.usd)}" for s in shares))))
     if unpriced := cost.today_unpriced_tokens:
-        rows.append(labelled("Unpriced", f"{tokens(unpriced)} tokens", page.WARNING))
+        rows.append(labelled("Unpriced", f"{tokens(unpriced)} tokens", panels.WARNING))
     return rows
 
 
 def _activity(row: tree.ActivityRow) -> Row:
     kind = row.record.removesuffix("_event").removeprefix("agent_")
-    style = page.BAD if row.failed else page.NOTABLE
+    style = panels.BAD if row.failed else panels.NOTABLE
     return Cell(span(row.age_seconds), QUIET), Cell(kind, style), Cell(row.text)
 
 

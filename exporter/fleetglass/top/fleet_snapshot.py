@@ -17,7 +17,7 @@ from fleetglass.features.jobs.rules import health, roster
 from fleetglass.features.work.rules import work
 from fleetglass.top import fleet_trees as tree
 from fleetglass.top.fleet_activity import recent_activity
-from fleetglass.top.page import alert_counts
+from fleetglass.top.panels import alert_counts
 from fleetglass.top.trees import MAX_ALERTS, MAX_CONVERSATIONS, MAX_WORK
 from fleetglass.top.wording import timestamp
 

@@ -21,7 +21,7 @@ from fleetglass.top.wording import timestamp
 
 
 @dataclass
-class Call:
+class TopRun:
     root: str
     live: bool
     refresh_seconds: float
@@ -33,7 +33,7 @@ class Call:
 
 
 @contextmanager
-def recorded(settings: Settings, call: Call) -> Iterator[None]:
+def recorded(settings: Settings, call: TopRun) -> Iterator[None]:
     """Leave a start event now, and the record and a finish event at the end. Ctrl-C ends here."""
     started, began = wall_clock(), time.monotonic()
     suffix = "".join(secrets.choice(string.ascii_lowercase + string.digits) for _ in range(4))

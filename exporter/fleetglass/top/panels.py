@@ -31,7 +31,7 @@ class Cell(NamedTuple):
 Row = Sequence[Cell]
 
 
-class Page(NamedTuple):
+class Panels(NamedTuple):
     generated_at: str
     header: Row
     panels: dict[PanelKey, list[Row]]

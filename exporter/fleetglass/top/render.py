@@ -7,7 +7,7 @@ from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
 from fleetglass.core.errors import printable
-from fleetglass.top.page import QUIET, STRONG, WARNING, Page, Row
+from fleetglass.top.panels import QUIET, STRONG, WARNING, Panels, Row
 from fleetglass.top.trees import MIN_WIDTH, PanelKey, PanelTree, RenderTree, RowTree
 
 Layout = Literal["two-column", "stacked"]
@@ -45,7 +45,7 @@ class Drawing(NamedTuple):
     lines: list[Text]
 
 
-def render(page: Page, width: int, height: int | None = None) -> Drawing:
+def render(page: Panels, width: int, height: int | None = None) -> Drawing:
     width, limit = max(width, MIN_WIDTH), height if height and height > 0 else None
     layout: Layout = "two-column" if width >= TWO_COLUMNS_FROM else "stacked"
     outer = (width - GAP) // 2 if layout == "two-column" else width

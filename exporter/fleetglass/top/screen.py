@@ -13,12 +13,12 @@ from contextlib import contextmanager, suppress
 from rich.console import Console
 from rich.text import Text
 
-from fleetglass.top.page import Page
+from fleetglass.top.panels import Panels
 from fleetglass.top.render import render
 
 FALLBACK_SIZE = os.terminal_size((120, 40))
 # How soon a resize is followed.
-GLANCE_SECONDS = 0.1
+RESIZE_SECONDS = 0.1
 _CLEAR_LINE, _CLEAR_BELOW = "\x1b[2K", "\x1b[J"
 
 
@@ -39,7 +39,7 @@ def coloured(lines: list[Text], width: int) -> list[str]:
     return captured.get().splitlines()
 
 
-def show(next_page: Callable[[], Page], seconds: float, drawn: Callable[[], None]) -> None:
+def show(next_page: Callable[[], Panels], seconds: float, drawn: Callable[[], None]) -> None:
     """Returns when `q` is pressed."""
     with _keyboard() as keys, Console().screen():
         sys.stdout.write("Reading...")
@@ -52,14 +52,14 @@ def show(next_page: Callable[[], Page], seconds: float, drawn: Callable[[], None
                     _draw(page, *now_at)
                     drawn()
                     shown_at = now_at
-                pause = min(max(due - time.monotonic(), 0), GLANCE_SECONDS)
+                pause = min(max(due - time.monotonic(), 0), RESIZE_SECONDS)
                 if select.select(keys, [], [], pause)[0]:
                     typed = os.read(keys[0], 1024)
                     if not typed or b"q" in typed:
                         return
 
 
-def _draw(page: Page, width: int, height: int | None) -> None:
+def _draw(page: Panels, width: int, height: int | None) -> None:
     # Over the last frame and in one write, which does not flicker.
     lines = coloured(render(page, width, height).lines, width)
     below = f"\n{_CLEAR_BELOW}" if height and len(lines) < height else ""

@@ -18,7 +18,7 @@ from fleetglass.features.forge.actions import (
     skills,
 )
 from fleetglass.features.forge.actions.builder_model import Model
-from fleetglass.features.forge.actions.skills import Draft
+from fleetglass.features.forge.actions.skills import SkillDraft
 from fleetglass.features.forge.sources.status import Daemon
 from tests.features.forge.models import model_server
 from tests.features.forge.workspaces import SAMPLE
@@ -123,7 +123,7 @@ def test_domains_are_merged_by_adding_text_only(egress, line_end):
     ],
 )
 def test_each_error_of_a_skill_is_named_and_stops_the_save(workspace, old, new, error):
-    plan = skills.plan(workspace.site(), Draft(SKILL.replace(old, new), {}))
+    plan = skills.plan(workspace.site(), SkillDraft(SKILL.replace(old, new), {}))
     assert [error in each for each in plan.findings.errors] == [True]
     with pytest.raises(Invalid):
         skills.save(workspace.site(), plan, plan.revision, {})
@@ -132,7 +132,9 @@ def test_each_error_of_a_skill_is_named_and_stops_the_save(workspace, old, new, 
 def test_warnings_name_missing_tools_undeclared_hosts_and_a_taken_name(workspace):
     site = workspace.site("notes-digest")
     script = "curl https://notes.example.com https://other.example.com/x"
-    draft = Draft(SKILL.replace("## Tool", "## Tip").replace(": notes", ": Notes"), {"a": script})
+    draft = SkillDraft(
+        SKILL.replace("## Tool", "## Tip").replace(": notes", ": Notes"), {"a": script}
+    )
     errors, (tools, host, taken) = skills.plan(site, draft).findings
     assert not errors
     assert ("Tool" in tools, "other.example.com" in host, "exists" in taken) == (True,) * 3
@@ -141,7 +143,7 @@ def test_warnings_name_missing_tools_undeclared_hosts_and_a_taken_name(workspace
 
 @pytest.mark.parametrize("name", ["../x.sh", "/x.sh", "a/b.sh", "..", "a\\b", ""])
 def test_a_script_cannot_leave_its_folder(workspace, name):
-    plan = skills.plan(workspace.site(), Draft(SKILL, {name: "true"}))
+    plan = skills.plan(workspace.site(), SkillDraft(SKILL, {name: "true"}))
     assert "cannot be a script's name" in plan.findings.errors[0]
     assert not plan.edits
 
@@ -149,11 +151,11 @@ def test_a_script_cannot_leave_its_folder(workspace, name):
 def test_a_linked_scripts_folder_is_not_written_through(workspace, tmp_path):
     (workspace.root / "notes-digest/skills/note-lookup/scripts").symlink_to(tmp_path)
     with pytest.raises(Invalid, match="is a link"):
-        skills.plan(workspace.site("notes-digest"), Draft(SKILL, {"a.sh": ""}), "note-lookup")
+        skills.plan(workspace.site("notes-digest"), SkillDraft(SKILL, {"a.sh": ""}), "note-lookup")
 
 
 def test_a_save_is_refused_if_files_changed_since_the_review(workspace):
-    site, draft = workspace.site("notes-digest"), Draft(SKILL + "More.\n", {})
+    site, draft = workspace.site("notes-digest"), SkillDraft(SKILL + "More.\n", {})
     seen = skills.plan(site, draft, "note-lookup").revision
     workspace.append("notes-digest/skills/note-lookup/SKILL.md", "Theirs.\n")
     with pytest.raises(Conflict):
@@ -170,13 +172,13 @@ def test_variables_that_have_a_value_keep_it(workspace):
 
 def test_a_model_may_answer_in_fences():
     said = "Here.\n````skill.md\n---\n```\n````\n```script:a.sh\necho {}\n```"
-    assert builder.understood(said) == ("Here.", Draft("---\n```\n", {"a.sh": "echo {}\n"}))
+    assert builder.understood(said) == ("Here.", SkillDraft("---\n```\n", {"a.sh": "echo {}\n"}))
     assert builder.understood("Which city?") == ("Which city?", None)
 
 
 def test_anthropic_is_asked_in_its_own_form_and_no_refusal_shows_the_key(workspace, monkeypatch):
     def ask(text):
-        return asyncio.run(builder.converse(workspace.site(), [text], Draft("", {})))
+        return asyncio.run(builder.converse(workspace.site(), [text], SkillDraft("", {})))
 
     with model_server({"message": "Which?", "skill": None}) as server:
         monkeypatch.setitem(builder_model.ADDRESSES, "anthropic", server.url)

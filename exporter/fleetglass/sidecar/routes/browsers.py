@@ -1,4 +1,4 @@
-"""What every page asks for: whose machine this is, word of changes, and a way to sign out."""
+"""What every page asks for: whose machine this is, notice of changes, and a way to sign out."""
 
 import asyncio
 from contextlib import suppress

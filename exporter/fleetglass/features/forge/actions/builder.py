@@ -13,7 +13,7 @@ from fleetglass.core.privacy.redaction import redact
 from fleetglass.features.forge.actions import builder_model
 from fleetglass.features.forge.actions.answers import body_of
 from fleetglass.features.forge.actions.builder_model import Model
-from fleetglass.features.forge.actions.skills import Draft
+from fleetglass.features.forge.actions.skills import SkillDraft
 from fleetglass.features.forge.sources.workspace import Site
 
 # A local model can take minutes over a skill with several scripts.
@@ -56,7 +56,9 @@ class _Answer(msgspec.Struct):
     skill: _Skill | None = None
 
 
-async def converse(site: Site, said: Sequence[str], draft: Draft) -> tuple[str, Draft | None]:
+async def converse(
+    site: Site, said: Sequence[str], draft: SkillDraft
+) -> tuple[str, SkillDraft | None]:
     """`said` alternates between the user and the model, and begins and ends with the user."""
     model = builder_model.chosen(site)
     key = builder_model.key_of(site.workspace, model)
@@ -72,17 +74,17 @@ async def converse(site: Site, said: Sequence[str], draft: Draft) -> tuple[str, 
     return understood(await _ask(model, key, system, messages))
 
 
-def understood(answer: str) -> tuple[str, Draft | None]:
+def understood(answer: str) -> tuple[str, SkillDraft | None]:
     with suppress(ValueError, RecursionError):
         found = msgspec.json.decode(answer[answer.find("{") : answer.rfind("}") + 1], type=_Answer)
         skill = found.skill
-        return found.message, Draft(skill.skill_md, skill.scripts or {}) if skill else None
+        return found.message, SkillDraft(skill.skill_md, skill.scripts or {}) if skill else None
     blocks = {label: text for _, label, text, closed in _FENCE.findall(answer) if closed}
     text = next((text for label, text in blocks.items() if label.lower() == "skill.md"), None)
     if text is None:
         return answer, None
     scripts = {label.partition(":")[2]: text for label, text in blocks.items() if ":" in label}
-    return _FENCE.sub(lambda block: "" if block[4] else block[0], answer).strip(), Draft(
+    return _FENCE.sub(lambda block: "" if block[4] else block[0], answer).strip(), SkillDraft(
         text, scripts
     )
 

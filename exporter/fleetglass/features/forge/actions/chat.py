@@ -15,13 +15,13 @@ from fleetglass.features.forge.actions.daemon import answers_as, rate_limited, u
 from fleetglass.features.forge.sources.status import daemon_of
 from fleetglass.features.forge.sources.workspace import Site
 
-# Nothing comes while a model or a tool works, so only the person can tell when to give up.
+# Forge sends nothing while a model or a tool works, so only the user can tell when to give up.
 _PATIENCE = httpx.Timeout(10, read=None)
 # How Forge's runtime begins the text of a failure that it reports as completed.
 _FAILURE = "Error: "
 
 
-class Step(NamedTuple):
+class TurnStep(NamedTuple):
     kind: Literal["status", "tool_start", "tool_end", "reply"]
     text: str
 
@@ -56,7 +56,7 @@ class _Frame(msgspec.Struct):
     error: dict[str, Any] | None = None
 
 
-async def turn(site: Site, session: str, text: str) -> AsyncIterator[Step]:
+async def turn(site: Site, session: str, text: str) -> AsyncIterator[TurnStep]:
     """Ends with the reply, or raises a Problem. Cancelling it ends the agent's turn too."""
     address, headers = await asyncio.to_thread(_approach, site, session)
     message = {"role": "user", "parts": [{"kind": "text", "text": text}]}
@@ -108,7 +108,7 @@ async def _frames(answer: httpx.Response, id: str) -> AsyncIterator[tuple[str, b
                 yield event, value
 
 
-def _step(site: Site, event: str, frame: _Frame) -> Step:
+def _step(site: Site, event: str, frame: _Frame) -> TurnStep:
     status, about = frame.status, frame.metadata or {}
     parts = (status.message and status.message.parts) or ()
     text = "\n\n".join(part.markdown() for part in parts)
@@ -117,10 +117,10 @@ def _step(site: Site, event: str, frame: _Frame) -> Step:
     if status.state == "failed" or (event == "result" and text.startswith(_FAILURE)):
         raise Unavailable(f"{site.id} failed: {text.removeprefix(_FAILURE) or 'see its log.'}")
     if event == "result":
-        return Step("reply", text)
+        return TurnStep("reply", text)
     if (phase := about.get("progress_phase")) in ("tool_start", "tool_end"):
-        return Step(phase, str(about.get("progress_tool", "")))
-    return Step("status", status.state)
+        return TurnStep(phase, str(about.get("progress_tool", "")))
+    return TurnStep("status", status.state)
 
 
 def _refusal(site: Site, code: int) -> Problem:

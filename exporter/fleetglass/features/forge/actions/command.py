@@ -20,7 +20,7 @@ COMMAND_SECONDS = 30
 MAX_OUTPUT_BYTES = 1 << 20
 
 
-class Result(NamedTuple):
+class ForgeResult(NamedTuple):
     failed: bool
     output: str
     complaints: str
@@ -43,7 +43,7 @@ def environment() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if not name.startswith(ours)}
 
 
-def forge(folder: Path, *words: str, passphrase: str = "") -> Result:
+def forge(folder: Path, *words: str, passphrase: str = "") -> ForgeResult:
     # Files, because a daemon that inherited a pipe would keep us waiting for its end.
     with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as complaints:
         files = output, complaints
@@ -65,7 +65,7 @@ def forge(folder: Path, *words: str, passphrase: str = "") -> Result:
                     raise Unavailable(f"forge {words[0]} {fault}. Try it in a terminal.")
                 time.sleep(POLL)
         said = (os.pread(file.fileno(), MAX_OUTPUT_BYTES, 0) for file in files)
-        return Result(code != 0, *(each.decode(errors="replace") for each in said))
+        return ForgeResult(code != 0, *(each.decode(errors="replace") for each in said))
 
 
 def known_site(settings: Settings, id: str) -> Site:

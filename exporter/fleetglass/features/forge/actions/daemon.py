@@ -111,7 +111,7 @@ def _check_ready(site: Site, passphrase: str) -> None:
 
 
 def _launch(site: Site, passphrase: str) -> str:
-    """Why it did not come up, or nothing."""
+    """Why the daemon did not start; empty if it did."""
     before = daemon_of(site)
     port = _free_port(before.port if before else PORTS[0])
     # Forge would take a reused PID in it for a running daemon.

@@ -33,25 +33,25 @@ class Function(msgspec.Struct):
     arguments: str = ""
 
 
-class Call(msgspec.Struct):
+class StoredCall(msgspec.Struct):
     function: Function
 
 
-class Message(msgspec.Struct):
+class StoredMessage(msgspec.Struct):
     role: str
     content: str | None = ""
-    tool_calls: list[Call] | None = None
+    tool_calls: list[StoredCall] | None = None
     name: str = ""
 
 
-class Session(msgspec.Struct):
+class StoredSession(msgspec.Struct):
     task_id: str
-    messages: list[Message] | None = None
+    messages: list[StoredMessage] | None = None
     summary: str = ""
     updated_at: Time = None
 
 
-class Listed(NamedTuple):
+class SessionSummary(NamedTuple):
     updated: Millis
     id: str
     preview: str
@@ -61,7 +61,7 @@ def new_id(site: Site) -> str:
     return f"{site.id}-{time.time_ns()}"
 
 
-def listed(site: Site) -> list[Listed]:
+def listed(site: Site) -> list[SessionSummary]:
     """The newest first. One that cannot be read is left out."""
     found = []
     for entry in files_in(_folder(site), ".json"):
@@ -70,10 +70,10 @@ def listed(site: Site) -> list[Listed]:
     return sorted(found, reverse=True)[:LISTED]
 
 
-def stored(site: Site, id: str) -> Session | None:
+def stored(site: Site, id: str) -> StoredSession | None:
     path = _folder(site) / f"{re.sub(r'[^A-Za-z0-9_.-]', '_', id)}.json"
     try:
-        session: Session = read_json(path, Session)
+        session: StoredSession = read_json(path, StoredSession)
     except FileNotFoundError:
         return None
     except UNREADABLE:
@@ -81,7 +81,7 @@ def stored(site: Site, id: str) -> Session | None:
     return session
 
 
-def why_not_resumed(site: Site, session: Session | None, now: Millis) -> str:
+def why_not_resumed(site: Site, session: StoredSession | None, now: Millis) -> str:
     """Forge deletes the transcript of a session that is resumed too late."""
     if not session:
         return ""
@@ -105,7 +105,9 @@ def _max_age(site: Site) -> float:
 
 
 @lru_cache(maxsize=4096)
-def _listed(path: Path, modified: int) -> Listed:
-    session: Session = read_json(path, Session)
+def _listed(path: Path, modified: int) -> SessionSummary:
+    session: StoredSession = read_json(path, StoredSession)
     asked = (message.content or "" for message in session.messages or () if message.role == "user")
-    return Listed(millis(session.updated_at), session.task_id, next(asked, "")[:PREVIEW_CHARS])
+    return SessionSummary(
+        millis(session.updated_at), session.task_id, next(asked, "")[:PREVIEW_CHARS]
+    )

@@ -22,12 +22,12 @@ TEXT_MODE, SCRIPT_MODE = 0o644, 0o755
 MAX_COMPARED_LINES = 2000
 
 
-class Draft(NamedTuple):
+class SkillDraft(NamedTuple):
     text: str
     scripts: Mapping[str, str]
 
 
-class Edit(NamedTuple):
+class FileEdit(NamedTuple):
     path: Path
     was: Original | None
     # None removes the file.
@@ -35,10 +35,10 @@ class Edit(NamedTuple):
     mode: int
 
 
-class Plan(NamedTuple):
+class SavePlan(NamedTuple):
     skill: Skill
     findings: config.Findings
-    edits: list[Edit]
+    edits: list[FileEdit]
     diff: str
 
     @property
@@ -58,17 +58,17 @@ def own(site: Site) -> dict[str, Skill]:
     return found
 
 
-def read(site: Site, name: str) -> Draft:
+def read(site: Site, name: str) -> SkillDraft:
     path = _file(site, name)
-    return Draft(Original.read(path).text, {n: was.text for n, was in _scripts(path).items()})
+    return SkillDraft(Original.read(path).text, {n: was.text for n, was in _scripts(path).items()})
 
 
-def plan(site: Site, draft: Draft, editing: str = "") -> Plan:
+def plan(site: Site, draft: SkillDraft, editing: str = "") -> SavePlan:
     """What saving would do. Nothing is written."""
     skill = skill_text.parse(draft.text)
     errors, warnings = findings = skill_text.check(skill, draft.scripts)
     if errors:
-        return Plan(skill, findings, [], "")
+        return SavePlan(skill, findings, [], "")
     # A skill's folder need not be named after it.
     same = editing and own(site).get(editing, Skill()).name in (skill.name, "")
     path = _file(site, editing if same else skill.name)
@@ -78,21 +78,21 @@ def plan(site: Site, draft: Draft, editing: str = "") -> Plan:
         warnings.append(f"It has a new name, and {editing} stays as it is.")
     if draft.scripts and path.name != SKILL_FILE:
         errors.append(f"{path.name} has no folder for scripts. Move it to {path.stem}/SKILL.md.")
-        return Plan(skill, findings, [], "")
+        return SavePlan(skill, findings, [], "")
     scripts, settings = _scripts(path), config.original(site)
     edits = [_edit(path, draft.text, TEXT_MODE)]
     for name in sorted({*scripts, *draft.scripts}):
         script = within(path.parent, "scripts", name)
         edits.append(_edit(script, draft.scripts.get(name), SCRIPT_MODE))
     merged = config.with_domains(settings.text, skill.domains, settings.line_end)
-    edits.append(Edit(settings.path, settings, merged, settings.mode))
+    edits.append(FileEdit(settings.path, settings, merged, settings.mode))
     if skill.domains and site.config.text("egress.mode") in ("", "deny-all"):
         warnings.append("The agent's egress mode is deny-all. Set it to allowlist for its domains.")
     edits = [edit for edit in edits if not edit.was or edit.was.text != edit.text]
-    return Plan(skill, findings, edits, "".join(_diff(site, edit) for edit in edits))
+    return SavePlan(skill, findings, edits, "".join(_diff(site, edit) for edit in edits))
 
 
-def save(site: Site, planned: Plan, seen: str, given: Mapping[str, str]) -> None:
+def save(site: Site, planned: SavePlan, seen: str, given: Mapping[str, str]) -> None:
     """`seen` is the revision of the plan that the user agreed to."""
     if planned.findings.errors:
         raise Invalid(planned.findings.errors[0])
@@ -105,7 +105,7 @@ def save(site: Site, planned: Plan, seen: str, given: Mapping[str, str]) -> None
         elif was:
             was.replace(was.encoded(text), mode)
         else:
-            # Not for us alone: an agent's image runs its skills as another user.
+            # Readable by all, since an agent's container image runs its skills as another user.
             path.parent.mkdir(parents=True, exist_ok=True)
             write_whole(path, text.encode(), mode)
 
@@ -144,12 +144,12 @@ def _scripts(skill_file: Path) -> dict[str, Original]:
     return dict(sorted(found.items()))
 
 
-def _edit(path: Path, text: str | None, mode: int) -> Edit:
+def _edit(path: Path, text: str | None, mode: int) -> FileEdit:
     was = Original.read(path) if path.exists() else None
-    return Edit(path, was, text and config.as_typed(text, was), mode)
+    return FileEdit(path, was, text and config.as_typed(text, was), mode)
 
 
-def _diff(site: Site, edit: Edit) -> str:
+def _diff(site: Site, edit: FileEdit) -> str:
     name = os.path.relpath(edit.path.resolve(), site.folder.resolve())
     before, after = edit.was.text if edit.was else "", edit.text or ""
     old, new = before.splitlines(), after.splitlines()

@@ -27,7 +27,7 @@ def supplied(path: Path) -> set[str]:
 
 
 def checked(given: Mapping[str, str]) -> dict[str, str]:
-    """Without the blank ones."""
+    """Variables with a blank value are left out."""
     for name, value in given.items():
         if not NAME.fullmatch(name):
             raise Invalid("A variable's name has only letters, digits and underscores. Fix it.")

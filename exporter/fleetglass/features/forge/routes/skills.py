@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from fleetglass.core.errors import Invalid, Problem
 from fleetglass.features.forge.actions import builder_model, registry, skills
 from fleetglass.features.forge.actions.command import known_site
-from fleetglass.features.forge.actions.skills import Draft
+from fleetglass.features.forge.actions.skills import SkillDraft
 from fleetglass.features.forge.routes.rows import STYLES, NamedForgeAgent, agent_page
 from fleetglass.sidecar.bodies import Done
 from fleetglass.sidecar.markdown import to_html
@@ -32,8 +32,8 @@ class SkillText(NamedForgeAgent):
     scripts: dict[str, str] = Field(default={})
 
     @property
-    def draft(self) -> Draft:
-        return Draft(self.text, self.scripts)
+    def draft(self) -> SkillDraft:
+        return SkillDraft(self.text, self.scripts)
 
 
 class SkillEdit(SkillText):
@@ -136,6 +136,6 @@ def add_routes(router: Section, sidecar: Sidecar) -> None:
     @router.page("/forge/skill", "Skill", scripts=("forge-skill.js",), styles=STYLES)
     def skill_page(id: str, name: str = "") -> Response:
         site = known_site(settings, id)
-        draft = skills.read(site, name) if name else Draft(BLANK, {})
+        draft = skills.read(site, name) if name else SkillDraft(BLANK, {})
         model = builder_model.chosen(site)
         return agent_page(sidecar, site, "skill", name=name, draft=draft, model=model)

@@ -22,10 +22,10 @@ from fleetglass.features.gardens.rules import states
 from fleetglass.features.gardens.sources import Gardens
 from fleetglass.features.gardens.sources.layout import why_not_a_garden
 from fleetglass.features.gardens.sources.notes import Note
-from fleetglass.top.garden_page import garden_page
-from fleetglass.top.garden_snapshot import garden_snapshot
-from fleetglass.top.page import Page
-from fleetglass.top.trees import GardenSnapshot
+from fleetglass.features.gardens.top.panels import garden_panels
+from fleetglass.features.gardens.top.snapshot import garden_snapshot
+from fleetglass.features.gardens.top.trees import GardenSnapshot
+from fleetglass.top.panels import Panels
 
 T = TypeVar("T")
 
@@ -47,7 +47,7 @@ class GardenFeed:
         if self._watcher:
             self._watcher.stop()
 
-    def refresh(self, now: Millis) -> tuple[GardenSnapshot, Page]:
+    def refresh(self, now: Millis) -> tuple[GardenSnapshot, Panels]:
         if why := why_not_a_garden(self._root):
             raise Problem(f"{self._root}: {why}. Give --root a garden's folder.")
         for batch in self._source.read(self._changed(now), now):
@@ -57,7 +57,7 @@ class GardenFeed:
         for state in states(self._facts.values(), self._settings, now):
             alerts = ranked(check_garden(state))
             tree = garden_snapshot(state, alerts)
-            return tree, garden_page(state, alerts, tree)
+            return tree, garden_panels(state, alerts, tree)
         flaw = [fact for fact in self._facts.values() if isinstance(fact, Flaw)][-1]
         raise Problem(f"{flaw.file}: {flaw.cause}. Check that you may read the garden.")
 

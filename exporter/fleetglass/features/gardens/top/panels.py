@@ -13,29 +13,38 @@ from fleetglass.features.gardens.records.garden import (
 from fleetglass.features.gardens.rules.cost import PROVIDER
 from fleetglass.features.gardens.rules.goals import Bucket, Standing
 from fleetglass.features.gardens.rules.state import GardenState, hop_state
-from fleetglass.top import page, trees
-from fleetglass.top.page import QUIET, STATE_STYLES, Cell, Page, Row, labelled, listed, remark
+from fleetglass.features.gardens.top import trees
+from fleetglass.top import panels
+from fleetglass.top.panels import QUIET, STATE_STYLES, Cell, Panels, Row, labelled, listed, remark
+from fleetglass.top.trees import MAX_ACTIVITY, MAX_CONVERSATIONS, MAX_WORK
 from fleetglass.top.wording import ago, dollars, joined, span, tokens, words
 
-_BUCKET_STYLES = {Bucket.RUNNING: page.GOOD, Bucket.ACTIVE: page.NOTABLE, Bucket.BLOCKED: QUIET}
-_BAND_STYLES = {"critical": page.BAD, "high": page.WARNING, "low": page.GOOD, "unknown": QUIET}
+_BUCKET_STYLES = {Bucket.RUNNING: panels.GOOD, Bucket.ACTIVE: panels.NOTABLE, Bucket.BLOCKED: QUIET}
+_BAND_STYLES = {
+    "critical": panels.BAD,
+    "high": panels.WARNING,
+    "low": panels.GOOD,
+    "unknown": QUIET,
+}
 
 
-def garden_page(state: GardenState, alerts: Sequence[Alert], tree: trees.GardenSnapshot) -> Page:
+def garden_panels(
+    state: GardenState, alerts: Sequence[Alert], tree: trees.GardenSnapshot
+) -> Panels:
     coordinator = state.garden.coordinator
     header = (
         Cell(tree.generated_at, QUIET),
-        Cell(tree.root, page.STRONG, is_id=True),
+        Cell(tree.root, panels.STRONG, is_id=True),
         Cell(tree.state, STATE_STYLES[tree.state]),
         Cell(f"coordinator {coordinator}", STATE_STYLES.get(coordinator, "")),
-        page.counts_cell(tree.alert_counts),
+        panels.counts_cell(tree.alert_counts),
     )
-    talks = [_conversation(state, talk) for talk in state.conversations[: trees.MAX_CONVERSATIONS]]
+    talks = [_conversation(state, talk) for talk in state.conversations[:MAX_CONVERSATIONS]]
     raised = [
-        page.alert_row(a.severity, a.age_seconds, a.identifier, a.reason) for a in tree.alerts
+        panels.alert_row(a.severity, a.age_seconds, a.identifier, a.reason) for a in tree.alerts
     ]
-    events = [_event(state, event) for event in state.activity[: trees.MAX_ACTIVITY]]
-    return Page(
+    events = [_event(state, event) for event in state.activity[:MAX_ACTIVITY]]
+    return Panels(
         tree.generated_at,
         header,
         {
@@ -58,7 +67,7 @@ def _health(tree: trees.GardenSnapshot) -> list[Row]:
     queued = f"{health.eligible_queued} eligible, {health.blocked_queued} blocked"
     limits = f"watchdog {health.watchdog_seconds:g}s, poll {health.poll_interval_seconds:g}s"
     return [
-        page.intervention(tree.alert_counts),
+        panels.intervention(tree.alert_counts),
         labelled("Coordinator", joined(status, count > 1 and f"{count} processes", last_event)),
         labelled("Goals", f"{health.open_work_count} open; {queued}"),
         labelled("Runs", runs),
@@ -67,10 +76,10 @@ def _health(tree: trees.GardenSnapshot) -> list[Row]:
 
 
 def _work(state: GardenState, alerts: Sequence[Alert]) -> list[Row]:
-    styles = {(alert.subject, alert.id): page.SEVERITY_STYLES[alert.severity] for alert in alerts}
+    styles = {(alert.subject, alert.id): panels.SEVERITY_STYLES[alert.severity] for alert in alerts}
     rows: list[Row] = []
     heading = [remark("Queued")]
-    for each in state.goals[: trees.MAX_WORK]:
+    for each in state.goals[:MAX_WORK]:
         goal, run = each.goal, each.run
         if goal.state == "queued":
             rows, heading = rows + heading, []
@@ -78,7 +87,7 @@ def _work(state: GardenState, alerts: Sequence[Alert]) -> list[Row]:
         progress = Cell(_progress(state, each), alerted or _BUCKET_STYLES.get(each.bucket, ""))
         waited = Cell(span(state.age(goal.created)), QUIET)
         rows.append((Cell(goal.id, is_id=True), Cell(goal.agent or "-"), waited, progress))
-    if hidden := state.goals[trees.MAX_WORK :]:
+    if hidden := state.goals[MAX_WORK:]:
         queued = sum(each.goal.state == "queued" for each in hidden)
         rows.append(remark(f"+{len(hidden)} more, {queued} of them queued"))
     return rows or [remark("No open goals")]
@@ -112,15 +121,15 @@ def _cost(state: GardenState, tree: trees.GardenCost) -> list[Row]:
     measured = today.by_source[PROVIDER]
     priced = sum(run.stated is not None for run in measured)
     stated = f"{dollars(today.total('stated') / DOLLAR)}, by {priced} of {len(measured)} runs"
-    used = page.usage(
+    used = panels.usage(
         today.total("uncached"), tree.today_cache_read_tokens, tree.today_output_tokens
     )
     rows = [
-        labelled("Today, UTC", used, page.STRONG),
+        labelled("Today, UTC", used, panels.STRONG),
         labelled("Stated", stated if priced else "no run has stated a price"),
     ]
     if tree.unknown_completed_runs:
-        rows.append(labelled("Unmeasured runs", str(tree.unknown_completed_runs), page.WARNING))
+        rows.append(labelled("Unmeasured runs", str(tree.unknown_completed_runs), panels.WARNING))
     if tree.active_driver_models:
         rows.append(labelled("Running", joined(*tree.active_driver_models)))
     if today.latest:
@@ -136,4 +145,4 @@ def _event(state: GardenState, event: GardenEvent) -> Row:
     failed = event.reason in FAILED_STATUSES or event.kind.endswith(("Error", "Failed"))
     kind = event.kind.removeprefix("Conversation").replace("Invocation", "")
     when = Cell(span(state.age(event.at)), QUIET)
-    return when, Cell(kind, page.BAD if failed else page.NOTABLE), Cell(event.words)
+    return when, Cell(kind, panels.BAD if failed else panels.NOTABLE), Cell(event.words)

@@ -7,25 +7,26 @@ from fleetglass.features.gardens.records.garden import Conversation, GardenEvent
 from fleetglass.features.gardens.rules import cost
 from fleetglass.features.gardens.rules.goals import Bucket, Standing
 from fleetglass.features.gardens.rules.state import GardenState
-from fleetglass.top import trees
-from fleetglass.top.page import alert_counts
+from fleetglass.features.gardens.top import trees
+from fleetglass.top.panels import alert_counts
+from fleetglass.top.trees import MAX_ACTIVITY, MAX_ALERTS, MAX_CONVERSATIONS, MAX_WORK
 from fleetglass.top.wording import timestamp
 
 
 def garden_snapshot(state: GardenState, alerts: Sequence[Alert]) -> trees.GardenSnapshot:
     """`alerts` are the garden's own, ranked."""
-    talks = state.conversations[: trees.MAX_CONVERSATIONS]
+    talks = state.conversations[:MAX_CONVERSATIONS]
     return trees.GardenSnapshot(
         root=state.garden.root,
         generated_at=timestamp(state.now),
         state=state.cycle,
         alert_counts=alert_counts(alerts),
         cycle_health=_health(state),
-        active_work=[_goal(state, each) for each in state.goals[: trees.MAX_WORK]],
+        active_work=[_goal(state, each) for each in state.goals[:MAX_WORK]],
         conversations=[_conversation(state, talk) for talk in talks],
         cost=_cost(state),
-        alerts=[_alert(state, alert) for alert in alerts[: trees.MAX_ALERTS]],
-        recent_activity=[_event(state, event) for event in state.activity[: trees.MAX_ACTIVITY]],
+        alerts=[_alert(state, alert) for alert in alerts[:MAX_ALERTS]],
+        recent_activity=[_event(state, event) for event in state.activity[:MAX_ACTIVITY]],
     )
 
 

@@ -25,7 +25,7 @@ PREVIEWED_RUNS = 5
 _PORTABLE = re.compile(r"[0-9*,/ -]+")
 
 
-class Preview(NamedTuple):
+class CronPreview(NamedTuple):
     cron: str
     english: str
     next_runs: list[Millis]
@@ -33,7 +33,7 @@ class Preview(NamedTuple):
     zone: str
 
 
-def preview(context: ActionContext, cron: str) -> Preview:
+def preview(context: ActionContext, cron: str) -> CronPreview:
     """Raises Invalid for exactly the crons that `set_cron` refuses."""
     cron = " ".join(cron.split())
     if not (_PORTABLE.fullmatch(cron) and is_cron(cron)):
@@ -49,14 +49,14 @@ def preview(context: ActionContext, cron: str) -> Preview:
         runs.append(at)
     if not runs:
         raise Invalid(f"{cron[:40]!r} is never due. Check its day and month.")
-    return Preview(cron, in_english(cron), runs, zone)
+    return CronPreview(cron, in_english(cron), runs, zone)
 
 
 def set_enabled(context: ActionContext, id: str, enabled: bool) -> None:
     _set(context, id, "enabled", enabled)
 
 
-def set_cron(context: ActionContext, id: str, cron: str) -> Preview:
+def set_cron(context: ActionContext, id: str, cron: str) -> CronPreview:
     shown = preview(context, cron)
     _set(context, id, "cron", shown.cron)
     return shown

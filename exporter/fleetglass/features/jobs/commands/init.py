@@ -10,7 +10,7 @@ from fleetglass.core import settings
 from fleetglass.core.errors import Conflict, printable
 from fleetglass.core.settings import Settings
 from fleetglass.features.jobs.actions.scaffold import environment, fleet_parts, starter_jobs
-from fleetglass.features.jobs.actions.scaffold.placing import File, State
+from fleetglass.features.jobs.actions.scaffold.placing import FileState, ScaffoldFile
 from fleetglass.features.jobs.actions.scaffold.service import service
 from fleetglass.features.jobs.commands import PARTS
 
@@ -46,7 +46,7 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _report(chosen: Settings, files: dict[str, list[File]]) -> None:
+def _report(chosen: Settings, files: dict[str, list[ScaffoldFile]]) -> None:
     shown = set()
     for part, meaning in PARTS.items():
         _say(f"--{part}: {meaning}")
@@ -64,22 +64,22 @@ def _report_jobs(chosen: Settings) -> None:
         _say(f"  {error}")
         return
     for job in starter_jobs.JOBS:
-        _say(f"  {State.MISSING if job in missing else State.PRESENT:<8} job {job.id}")
+        _say(f"  {FileState.MISSING if job in missing else FileState.PRESENT:<8} job {job.id}")
 
 
-def _place(files: Iterable[File], force: bool, now: datetime) -> None:
+def _place(files: Iterable[ScaffoldFile], force: bool, now: datetime) -> None:
     for file in files:
         match file.state:
-            case State.MISSING:
+            case FileState.MISSING:
                 file.create()
                 _say(f"wrote    {file.path}")
-            case State.PRESENT:
+            case FileState.PRESENT:
                 _say(f"present  {file.path}")
-            case State.DIFFERS if force:
+            case FileState.DIFFERS if force:
                 _say(f"replaced {file.path}; the earlier file is {file.overwrite(now).name}")
-            case State.DIFFERS:
+            case FileState.DIFFERS:
                 _say(f"kept     {file.path}, which differs; --force replaces it after a backup")
-            case State.FOREIGN:
+            case FileState.FOREIGN:
                 _say(f"kept     {file.path}, which is a link or a folder")
 
 

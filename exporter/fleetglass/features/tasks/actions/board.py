@@ -25,7 +25,7 @@ from fleetglass.features.tasks.database.rows import (
 from fleetglass.features.tasks.database.store import Store
 from fleetglass.features.tasks.rules.routing import Routing, tokens_in
 
-# As a model: drop the override.
+# Given in place of a model, this drops the override and follows the routing table.
 BY_TABLE = "auto"
 
 

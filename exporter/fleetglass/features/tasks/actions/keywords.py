@@ -51,7 +51,7 @@ def rated(title: str, brief: str = "") -> Draft:
 def split(brief: str) -> list[Draft]:
     """A task for each line, bullet, sentence or clause."""
     plain = _BULLET.sub("", "\n".join(_CONTROLS.sub("", brief).splitlines()))
-    # In a run of spaces, the breaks would be looked for once from each.
+    # Runs of spaces are collapsed, or the search for breaks would take quadratic time.
     tight = "\n".join(" ".join(line.split()) for line in plain.split("\n") if line.strip())
     parts = (part.strip().rstrip(".") for part in _BREAKS.split(tight))
     drafts = [

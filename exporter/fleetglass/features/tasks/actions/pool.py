@@ -18,7 +18,7 @@ from fleetglass.features.tasks.actions import allowance
 from fleetglass.features.tasks.actions.board import Board, unpriced, warnings
 from fleetglass.features.tasks.actions.client import job_of
 from fleetglass.features.tasks.actions.meter import Reading
-from fleetglass.features.tasks.actions.worker import Real, Simulated, Worker
+from fleetglass.features.tasks.actions.worker import Real, Simulated, TaskWorker
 from fleetglass.features.tasks.database.listing import TURN
 from fleetglass.features.tasks.database.rows import BRIEF_CHARS, Attempt, Ending, Project, Task
 from fleetglass.features.tasks.database.store import Store
@@ -35,7 +35,7 @@ _OUTCOMES = {"": Outcome.SUCCESS, "error": Outcome.FAILED, "lost": Outcome.FAILE
 class Pool:
     def __init__(self, state: State) -> None:
         self._settings, self._ledger = state.settings, state.ledger
-        self._workers: dict[str, Worker] = {}
+        self._workers: dict[str, TaskWorker] = {}
         self._woken, self._closing, self._failure = Event(), False, ""
         self._thread = Thread(target=self._serve, daemon=True)
 
@@ -87,7 +87,7 @@ class Pool:
         stalled = {name for name, w in self._workers.items() if isinstance(w, Real) and w.stalled}
         # Until the ledger has caught up, what a budget has left is unknown.
         caught_up = not self._ledger.importing
-        starting: list[Worker] = []
+        starting: list[TaskWorker] = []
         with store.writing():
             for run in store.find(Attempt, "ended IS NULL"):
                 task = store.task(run.task)
@@ -143,10 +143,10 @@ class Pool:
             store.put(run)
             worker.go_on(more)
 
-    def _take(self, view: View, board: Board, busy: list[str]) -> list[Worker]:
+    def _take(self, view: View, board: Board, busy: list[str]) -> list[TaskWorker]:
         """Claim tasks for the idle workers. `busy` has the project of each of the others."""
         idle = self._settings.task_workers - len(busy)
-        store, taken, funded = board.store, list[Worker](), set(busy)
+        store, taken, funded = board.store, list[TaskWorker](), set(busy)
         counts = "SELECT project, count(*) FROM tasks WHERE state = 'assigned' GROUP BY 1"
         waiting = Counter(dict(store.rows(counts))) if idle > 0 else Counter[str]()
         projects = {each.name: each for each in store.find(Project, "paused = ''")}
@@ -165,7 +165,7 @@ class Pool:
                 continue
             if project.workspace and (burn := allowance.burn(view, store, project)):
                 # Running tasks may hand back part of their shares, so a task waits for that
-                # rather than fail on a scrap.
+                # rather than start with too little to finish.
                 estimate = task.estimate or 0
                 least = estimate if project.name in funded else 0
                 if (free := allowance.free(store, burn)) <= least:
@@ -180,7 +180,7 @@ class Pool:
 
     def _claim(
         self, board: Board, task: Task, project: Project, share: int | None, now: int
-    ) -> Worker:
+    ) -> TaskWorker:
         simulated = not project.workspace
         run = Attempt(str(uuid4()), task.id, task.round, project.name, now, simulated, share)
         board.pick_up(task, run, warnings(project))
@@ -203,7 +203,7 @@ class Pool:
             drop(self._settings, record)
 
 
-def _restrain(worker: Worker, task: Task, run: Attempt, project: Project | None) -> None:
+def _restrain(worker: TaskWorker, task: Task, run: Attempt, project: Project | None) -> None:
     if task.cancelling:
         worker.stop("cancelled", "Cancelled while it ran.")
     # A budget that was set after the run began gave it no share.

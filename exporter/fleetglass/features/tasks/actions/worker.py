@@ -17,7 +17,7 @@ from fleetglass.features.tasks.database.rows import Attempt, Ending, Task
 GO_ON = "You were interrupted. Go on with the task from where you stopped."
 
 
-class Worker(ABC):
+class TaskWorker(ABC):
     def __init__(self, settings: Settings, task: Task, run: Attempt) -> None:
         self.task, self.run, self._settings = task, run, settings
         # Set once it has ended: how, and the reply or the reason.
@@ -53,7 +53,7 @@ class Worker(ABC):
     def _work(self) -> tuple[Ending, str]: ...
 
 
-class Real(Worker):
+class Real(TaskWorker):
     """At the end of its share of a budget it is `stalled`, until the pool has it go on or stop."""
 
     def __init__(
@@ -111,7 +111,7 @@ class Real(Worker):
         return self._reason
 
 
-class Simulated(Worker):
+class Simulated(TaskWorker):
     """Plays out an estimate, with no model call."""
 
     def __init__(self, settings: Settings, task: Task, run: Attempt, estimate: Reading) -> None:

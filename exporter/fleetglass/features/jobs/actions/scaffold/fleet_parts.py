@@ -10,7 +10,7 @@ from fleetglass.core.files import frontmatter, json_edits
 from fleetglass.core.settings import Settings
 from fleetglass.features.jobs.actions.runners import RUNNERS
 from fleetglass.features.jobs.actions.scaffold.environment import PYTHON, carried
-from fleetglass.features.jobs.actions.scaffold.placing import EXECUTABLE, File
+from fleetglass.features.jobs.actions.scaffold.placing import EXECUTABLE, ScaffoldFile
 from fleetglass.features.jobs.actions.scaffold.starter_jobs import JOBS
 from fleetglass.features.jobs.sources.agents_directory import agents_folder
 
@@ -18,15 +18,15 @@ from fleetglass.features.jobs.sources.agents_directory import agents_folder
 AGENTS = {"failure-triage": "recent-failures.sh", "fleetglass-support": "doctor.sh"}
 
 
-def runners(settings: Settings) -> list[File]:
+def runners(settings: Settings) -> list[ScaffoldFile]:
     return [_environment(settings), *(_script(settings, name) for name in RUNNERS.values())]
 
 
-def job_scripts(settings: Settings) -> list[File]:
+def job_scripts(settings: Settings) -> list[ScaffoldFile]:
     return [_environment(settings), *(_script(settings, job.script) for job in JOBS)]
 
 
-def agents(settings: Settings) -> list[File]:
+def agents(settings: Settings) -> list[ScaffoldFile]:
     found = [_environment(settings)]
     for name, script_name in AGENTS.items():
         script = _script(settings, script_name)
@@ -41,12 +41,12 @@ def agents(settings: Settings) -> list[File]:
             "toolsSettings": {"shell": {"allowedCommands": [f"^{_literally(command)}$"]}},
         }
         folder = agents_folder(settings)
-        found += [script, File(folder / f"{name}.md", os.fsencode(spec))]
-        found += [File(folder / f"{name}.json", json_edits.fresh(config))]
+        found += [script, ScaffoldFile(folder / f"{name}.md", os.fsencode(spec))]
+        found += [ScaffoldFile(folder / f"{name}.json", json_edits.fresh(config))]
     return found
 
 
-def _environment(settings: Settings) -> File:
+def _environment(settings: Settings) -> ScaffoldFile:
     """The only script that knows this machine's paths."""
     defaults = (
         f'[ -n "${{{name}:-}}" ] || export {name}={shlex.quote(value)}'
@@ -54,11 +54,11 @@ def _environment(settings: Settings) -> File:
     )
     name = "fleetglass-env.sh"
     text = _template(name, defaults="\n".join(defaults), python=shlex.join(PYTHON))
-    return File(_scripts(settings) / name, os.fsencode(text))
+    return ScaffoldFile(_scripts(settings) / name, os.fsencode(text))
 
 
-def _script(settings: Settings, name: str) -> File:
-    return File(_scripts(settings) / name, _template(name).encode(), EXECUTABLE)
+def _script(settings: Settings, name: str) -> ScaffoldFile:
+    return ScaffoldFile(_scripts(settings) / name, _template(name).encode(), EXECUTABLE)
 
 
 def _scripts(settings: Settings) -> Path:

@@ -13,7 +13,7 @@ from fleetglass.core.files.private_files import PRIVATE, write_new
 EXECUTABLE = 0o700
 
 
-class State(StrEnum):
+class FileState(StrEnum):
     MISSING = "missing"
     PRESENT = "present"
     DIFFERS = "differs"
@@ -21,19 +21,23 @@ class State(StrEnum):
     FOREIGN = "foreign"
 
 
-class File(NamedTuple):
+class ScaffoldFile(NamedTuple):
     path: Path
     content: bytes
     mode: int = PRIVATE
 
     @property
-    def state(self) -> State:
+    def state(self) -> FileState:
         if not os.path.lexists(self.path):
-            return State.MISSING
+            return FileState.MISSING
         if self.path.is_symlink() or not self.path.is_file():
-            return State.FOREIGN
+            return FileState.FOREIGN
         usable = self.mode != EXECUTABLE or os.access(self.path, os.X_OK)
-        return State.PRESENT if usable and self.path.read_bytes() == self.content else State.DIFFERS
+        return (
+            FileState.PRESENT
+            if usable and self.path.read_bytes() == self.content
+            else FileState.DIFFERS
+        )
 
     def create(self) -> None:
         write_new(self.path, self.content, self.mode)

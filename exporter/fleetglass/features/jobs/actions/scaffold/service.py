@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from fleetglass.core.settings import Settings
 from fleetglass.features.jobs.actions.scaffold.environment import PYTHON, carried
-from fleetglass.features.jobs.actions.scaffold.placing import File
+from fleetglass.features.jobs.actions.scaffold.placing import ScaffoldFile
 
 NAME = "fleetglass"
 COMMAND = (*PYTHON, "-m", "fleetglass", "serve")
@@ -20,7 +20,7 @@ _UNIT = """\
 [Unit]
 Description=fleetglass exporter
 
-[Service]
+[UserService]
 # systemd refuses quotes in a program's path, but not in an argument.
 ExecStart=/bin/sh -c 'exec "$$0" "$$@"' {command}
 {environment}
@@ -34,13 +34,13 @@ WantedBy=default.target
 """
 
 
-class Service(NamedTuple):
-    file: File
+class UserService(NamedTuple):
+    file: ScaffoldFile
     # What the user types to start it.
     start: str
 
 
-def service(settings: Settings, platform: str, environ: Mapping[str, str]) -> Service:
+def service(settings: Settings, platform: str, environ: Mapping[str, str]) -> UserService:
     # The sidecar starts agents, which are found on the user's PATH.
     variables = carried(settings) | {"PATH": environ.get("PATH", os.defpath)}
     if platform == "darwin":
@@ -48,7 +48,7 @@ def service(settings: Settings, platform: str, environ: Mapping[str, str]) -> Se
     return _systemd(variables, Path(environ.get("XDG_CONFIG_HOME") or Path.home() / ".config"))
 
 
-def _launchd(variables: dict[str, str], log: Path) -> Service:
+def _launchd(variables: dict[str, str], log: Path) -> UserService:
     job = {
         "Label": NAME,
         "ProgramArguments": COMMAND,
@@ -61,10 +61,10 @@ def _launchd(variables: dict[str, str], log: Path) -> Service:
     }
     path = Path.home() / "Library" / "LaunchAgents" / f"{NAME}.plist"
     start = f"launchctl bootstrap gui/{os.getuid()} {shlex.quote(str(path))}"
-    return Service(File(path, plistlib.dumps(job, sort_keys=False)), start)
+    return UserService(ScaffoldFile(path, plistlib.dumps(job, sort_keys=False)), start)
 
 
-def _systemd(variables: dict[str, str], config: Path) -> Service:
+def _systemd(variables: dict[str, str], config: Path) -> UserService:
     unit = _UNIT.format(
         # Only a command line expands variables.
         command=" ".join(_quoted(word).replace("$", "$$") for word in COMMAND),
@@ -72,7 +72,9 @@ def _systemd(variables: dict[str, str], config: Path) -> Service:
         restart=RESTART_SECONDS,
     )
     start = f"systemctl --user daemon-reload && systemctl --user enable --now {NAME}"
-    return Service(File(config / "systemd" / "user" / f"{NAME}.service", os.fsencode(unit)), start)
+    return UserService(
+        ScaffoldFile(config / "systemd" / "user" / f"{NAME}.service", os.fsencode(unit)), start
+    )
 
 
 def _quoted(word: str) -> str:

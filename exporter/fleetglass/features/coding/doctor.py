@@ -1,0 +1,19 @@
+"""What `fleetglass doctor` says of coding sessions."""
+
+from collections.abc import Iterator
+
+from fleetglass.core.ledger.ledger import Ledger
+from fleetglass.doctor.finding import NOTE, Finding
+from fleetglass.features.coding.ledger.usage import Spending
+from fleetglass.features.coding.records.activity import DOLLAR
+
+
+def findings(ledger: Ledger) -> Iterator[Finding]:
+    if copies := ledger.part(Spending).by(["session"], copied="true"):
+        dollars = sum(spend.cost for spend in copies.values()) / DOLLAR
+        yield Finding(
+            NOTE,
+            f"Sessions taken for a copy from another machine: {len(copies):,}, at ${dollars:,.2f}."
+            " They appeared long after they ended. They count here, and go to your own backends"
+            " only with --history.",
+        )

@@ -1,0 +1,1 @@
+"""What `fleetglass top --root` shows of one garden."""
