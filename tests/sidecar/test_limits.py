@@ -13,7 +13,8 @@ from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
 from fleetglass.core.files.nesting import MAX_NESTING
-from fleetglass.features.coding.actions.client_output import MAX_EVENT_BYTES, CodexOutput
+from fleetglass.features.coding.clients.codex.output import CodexOutput
+from fleetglass.features.coding.clients.output import MAX_EVENT_BYTES
 from fleetglass.features.jobs.actions.runners import MAX_STARTED
 from fleetglass.features.tasks.actions.planner import MAX_ASKING
 from fleetglass.sidecar import markdown

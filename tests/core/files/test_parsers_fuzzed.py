@@ -17,11 +17,14 @@ from fleetglass.core.files import frontmatter, json_edits, markdown_edits
 from fleetglass.core.files.fleet_files import Original
 from fleetglass.core.files.nesting import MAX_NESTING, too_deep
 from fleetglass.core.settings import Settings
-from fleetglass.features.coding.actions import replies
-from fleetglass.features.coding.actions.client_output import ClaudeOutput, CodexOutput, KiroOutput
-from fleetglass.features.coding.clients import Client
+from fleetglass.features.coding.clients.claude_code.output import ClaudeOutput
+from fleetglass.features.coding.clients.claude_code.source import ClaudeCode
+from fleetglass.features.coding.clients.codex.output import CodexOutput
+from fleetglass.features.coding.clients.codex.source import Codex
+from fleetglass.features.coding.clients.gemini.source import Gemini
 from fleetglass.features.coding.rules.prices import Prices
 from fleetglass.features.console.actions import summaries
+from fleetglass.features.console.actions.agents import KiroOutput
 from fleetglass.features.forge.actions import builder, config, skill_text, variables
 from fleetglass.features.forge.sources.workspace import Document
 from fleetglass.features.jobs.actions.scaffold.starter_jobs import JOBS, crontab_line
@@ -102,9 +105,9 @@ def test_client_output_is_the_same_in_any_chunks_and_outlasts_damage(lines, nois
 
 
 SAID = {
-    Client.CLAUDE_CODE: {"type": "assistant", "message": MESSAGE},
-    Client.CODEX: {"payload": {"type": "agent_message", "message": "Hi"}},
-    Client.GEMINI_CLI: {"type": "gemini", "model": "gemini-2.5-pro", "content": [{"text": "Hi"}]},
+    ClaudeCode: {"type": "assistant", "message": MESSAGE},
+    Codex: {"payload": {"type": "agent_message", "message": "Hi"}},
+    Gemini: {"type": "gemini", "model": "gemini-2.5-pro", "content": [{"text": "Hi"}]},
 }
 
 
@@ -119,7 +122,7 @@ def test_a_reply_is_found_after_any_lines_and_before_a_torn_one(folder, client, 
     good = json.dumps(SAID[client]).encode()
     for content, ending in ((lines, ""), (lines + good + b"\n" + torn, "Hi")):
         (path := folder / f"{uuid4()}.jsonl").write_bytes(content)
-        assert replies.last_reply(replies.Transcript(client, (path,))).endswith(ending)
+        assert client.reply_in(str(path), False).endswith(ending)
 
 
 MARKDOWN = made_of(

@@ -5,7 +5,7 @@ import tracemalloc
 
 from playwright.sync_api import expect
 
-from fleetglass.features.coding.actions import replies
+from fleetglass.features.coding.clients.claude_code import responses
 from tests.browser import api, browser, signed_in  # noqa: F401
 from tests.consoles import machine_with
 from tests.mock_anthropic import text
@@ -84,7 +84,7 @@ def test_a_reply_behind_huge_and_torn_lines_is_read_in_little_memory(tmp_path):
     lead.use("t1").result("t1", "x" * 15_000_000).raw(b'[1]\n{"type": "assistant", "mess')
     tracemalloc.start()
     try:
-        reply = replies.last_reply(replies.Transcript(replies.Client.CLAUDE_CODE, (lead.path,)))
+        reply = responses.last_reply(str(lead.path), is_subagent=False)
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()

@@ -36,4 +36,4 @@ def test_accounts_are_found_among_other_output_however_it_is_cut(outputs, size):
     found = [account for chunk in chunks for account in stream.read(chunk, last=False)]
     found += stream.read(b"", last=True)
     expected = [account for output in outputs for account in OUTPUTS[output]]
-    assert [(account.session, account.models) for account in found] == expected
+    assert [(account.session, account.models) for _, _, account in found] == expected

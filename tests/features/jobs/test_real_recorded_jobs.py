@@ -13,9 +13,9 @@ import pytest
 
 from fleetglass.core.privacy.content import Level
 from fleetglass.core.records.clock import MINUTE, wall_clock
-from fleetglass.features.coding.actions.clients import Command
-from fleetglass.features.coding.actions.headless import Headless
+from fleetglass.features.coding.clients.launcher import Command
 from fleetglass.features.coding.records.activity import ModelCall, Turn
+from fleetglass.features.jobs.actions.headless import Headless
 from tests import mock_anthropic
 from tests.fleets import Observer
 from tests.mock_gemini import gemini_api

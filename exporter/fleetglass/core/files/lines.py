@@ -1,15 +1,18 @@
 """A JSON Lines file as typed values, a chunk at a time."""
 
 import codecs
+import os
 import re
 import zlib
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, BinaryIO, Generic, TypeVar
 
 import msgspec
 
+from fleetglass.core.files.compressed import COMPRESSED, DamagedError, open_transcript
 from fleetglass.core.files.tail import MARK_BYTES, Cursor
 from fleetglass.core.records.clock import Millis
 
@@ -26,6 +29,12 @@ CHUNK_BYTES = 128 << 10
 MAX_LINE_BYTES = 32 << 20
 # Decoded, a value can take thirty times its size. This keeps the densest JSON under 300 MB.
 MAX_VALUES = 3_000_000
+# How far from its end a file is searched. Tool results can put megabytes after a reply.
+MAX_BACKWARD_BYTES = 64 << 20
+# No reply is this long, so that search passes over a longer line without holding it.
+MAX_BACKWARD_LINE_BYTES = 2 << 20
+# A compressed file is searched from its start, and only this many finds are kept.
+LAST_KEPT = 64
 
 _MILLISECOND = timedelta(milliseconds=1)
 # Half a millisecond early, so that dividing rounds. This is twice as quick as `timestamp()`.
@@ -104,6 +113,18 @@ class Lines(Generic[T]):
             offset += size
             yield values, Cursor(offset, zlib.crc32(mark)), problem
 
+    def newest_first(self, path: str, wanted: Callable[[T], object]) -> Iterator[T]:
+        """The wanted values near the end of a file."""
+        last = deque[T](maxlen=LAST_KEPT)
+        with suppress(DamagedError), open_transcript(path) as file:
+            if path.endswith(COMPRESSED):
+                for values, _, _ in self.read(file, Cursor()):
+                    last.extend(filter(wanted, values))
+            else:
+                for line in _backwards(file):
+                    yield from filter(wanted, reversed(self._decode(memoryview(line))[0]))
+        yield from reversed(last)
+
     def _decode(self, chunk: memoryview) -> tuple[list[T], str]:
         with suppress(*_BAD):
             return self._decoder.decode_lines(chunk), ""
@@ -114,6 +135,22 @@ class Lines(Generic[T]):
             except _BAD as error:
                 problem = problem or str(error)
         return values, problem
+
+
+def _backwards(file: BinaryIO) -> Iterator[bytes]:
+    end = file.seek(0, os.SEEK_END)
+    floor, begun, too_long = max(end - MAX_BACKWARD_BYTES, 0), b"", False
+    while end > floor:
+        start = file.seek(max(end - CHUNK_BYTES, floor))
+        begun, *lines = (file.read(end - start) + begun).split(b"\n")
+        if too_long and lines:
+            lines, too_long = lines[:-1], False
+        yield from reversed(lines)
+        if len(begun) > MAX_BACKWARD_LINE_BYTES:
+            begun, too_long = b"", True
+        end = start
+    if not too_long:
+        yield begun
 
 
 def _marked(mark: bytes, more: bytes) -> bytes:

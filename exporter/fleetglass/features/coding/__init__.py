@@ -1,10 +1,17 @@
 """Coding clients: their sessions, projects, spend and live state."""
 
 from fleetglass.core.pipeline.listing import Listed, Stage
+from fleetglass.features.coding import clients
 
 SOURCES = (
     Listed("hooks", "sources.hooks.Hooks", Stage.SPOOL, spending=True),
-    Listed("claude-code", "clients.claude_code.ClaudeCode", Stage.TRANSCRIPTS, spending=True),
-    Listed("codex", "clients.codex.Codex", Stage.TRANSCRIPTS, spending=True),
-    Listed("gemini-cli", "clients.gemini.Gemini", Stage.TRANSCRIPTS, spending=True),
+    *(
+        Listed(
+            client.name,
+            f"{client.package}.{client.source}".removeprefix(f"{__name__}."),
+            Stage.TRANSCRIPTS,
+            spending=True,
+        )
+        for client in clients.ALL
+    ),
 )

@@ -6,22 +6,17 @@ from itertools import groupby
 from typing import NamedTuple
 
 from fleetglass.core.records.base import identity
-from fleetglass.features.coding.clients import Client
+from fleetglass.features.coding import clients
 from fleetglass.features.coding.ledger.usage import Spend
-from fleetglass.features.coding.records.activity import (
-    NO_USAGE,
-    UNTRANSCRIBED,
-    Basis,
-    ModelCall,
-    Nanos,
-    Usage,
-)
+from fleetglass.features.coding.records.activity import UNTRANSCRIBED, Basis, ModelCall
 from fleetglass.features.coding.records.sessions import ClientTotal, Report
+from fleetglass.features.coding.records.usage import NO_USAGE, Nanos, Usage
 from fleetglass.features.coding.rules.prices import plain_name
 
 # Clients add up floating-point numbers. Less than a millionth of a dollar is their rounding.
 ROUNDING: Nanos = 1000
 UNKNOWN = "unknown"
+_RESTARTING = {client.name for client in clients.ALL if client.usage_restarts}
 
 # A cost followed by the counts of a Usage, for each model.
 Books = defaultdict[str, list[int]]
@@ -78,7 +73,7 @@ def remainders(
         for model in by_tokens:
             more = [max(gap - was, 0) for gap, was in zip(gaps[model], booked[model], strict=True)]
             _add(booked[model], (0, *more[1:]), 1)
-            yield _remainder(note, model, _usage(more[1:]), None)
+            yield _remainder(note, model, Usage(*more[1:]), None)
         owed = {m: gap[0] - booked[m][0] for m, gap in gaps.items() if m not in by_tokens}
         for model, cost in _shares(whole - sum(row[0] for row in booked.values()), owed).items():
             booked[model][0] += cost
@@ -92,7 +87,7 @@ def reported(reports: Sequence[Report], transcribed: bool) -> Iterator[ModelCall
         at = report.at or 0
         who = report.client, report.session, report.project, "", b"", 0, 0, report.job
         call = ModelCall(
-            identity(f"report {report.key}"), at, at, *who, report.model, _usage(usage)
+            identity(f"report {report.key}"), at, at, *who, report.model, Usage(*usage)
         )
         call.segment, call.basis = UNTRANSCRIBED, Basis.REPORTED
         call.stated = None if report.stated is None else cost
@@ -110,8 +105,8 @@ def _own_shares(reports: Sequence[Report]) -> Iterator[tuple[Report, Sequence[in
             counts = (report.stated or 0, *report.usage)
             before = by_model.get(report.model, (0, *NO_USAGE)) if is_split else previous
             share = [now - was for now, was in zip(counts, before, strict=True)]
-            # Gemini CLI starts from zero at each run, and counts that fall show another that does.
-            restarted = report.client == Client.GEMINI_CLI or min(share) < 0
+            # Counts that fall show a client that starts from zero, even if it is not known to.
+            restarted = report.client in _RESTARTING or min(share) < 0
             yield report, counts if restarted else share
             previous = by_model[report.model] = counts
 
@@ -141,7 +136,3 @@ def _books() -> Books:
 def _add(row: list[int], values: Iterable[int], sign: int) -> None:
     for index, value in enumerate(values):
         row[index] += sign * value
-
-
-def _usage(counts: Sequence[int]) -> Usage:
-    return tuple(counts)  # type: ignore[return-value]

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from fleetglass.core.ledger.ledger import Ledger
 from fleetglass.core.ledger.totals import QUARTER
-from fleetglass.features.coding.clients import Client
+from fleetglass.features.coding.clients import claude_code
 from fleetglass.features.coding.ledger.usage import Bucket, Spend, Spending
 from fleetglass.features.coding.records.activity import COPIED, UNTRANSCRIBED, ModelCall
 from fleetglass.features.coding.rules.prices import Prices
@@ -51,7 +51,7 @@ class PrunedTotals:
             # As one call, at the time of the first, to whichever session it read first.
             quarter = min(shared.first, call.at or 0) // QUARTER
             return [(session, quarter) for session in (call.session, *shared.sessions)]
-        session = call.session if call.client == Client.CLAUDE_CODE else call.actor or call.session
+        session = call.session if call.client == claude_code.NAME else call.actor or call.session
         return [(session, (call.at or 0) // QUARTER)]
 
 

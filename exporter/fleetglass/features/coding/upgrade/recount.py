@@ -15,15 +15,11 @@ from fleetglass.core.ledger.outbox import PAGE_ENTRIES
 from fleetglass.core.records.base import Record
 from fleetglass.core.records.clock import Millis
 from fleetglass.core.settings import Settings
-from fleetglass.features.coding.clients import Client
+from fleetglass.features.coding.clients import claude_code, codex
 from fleetglass.features.coding.ledger import usage
-from fleetglass.features.coding.records.activity import (
-    COPIED,
-    NO_USAGE,
-    Ending,
-    ModelCall,
-    ToolCall,
-)
+from fleetglass.features.coding.records.activity import COPIED, ModelCall, ToolCall
+from fleetglass.features.coding.records.settling import Ending
+from fleetglass.features.coding.records.usage import NO_USAGE
 from fleetglass.features.coding.rules.prices import Prices
 from fleetglass.features.coding.upgrade.pruned_totals import PrunedTotals
 from fleetglass.features.coding.upgrade.rereading import UNRECORDED, Rereading, reread
@@ -50,7 +46,7 @@ def _corrected(page: Mapping[int, Record], found: Rereading, prices: Prices, was
     fresh = page[was.key]
     if not (isinstance(was, ModelCall | ToolCall) and isinstance(fresh, ModelCall | ToolCall)):
         return was
-    if was.client != Client.CLAUDE_CODE or was.key in found.shared_ids:
+    if was.client != claude_code.NAME or was.key in found.shared_ids:
         # A subagent was taken for a session, or several responses for one.
         was = replace(was, session=fresh.session, actor=fresh.actor)
     if isinstance(was, ToolCall) and isinstance(fresh, ToolCall):
@@ -75,7 +71,7 @@ def _withdraw_replays(ledger: Ledger, found: Rereading, prices: Prices) -> None:
     def is_from_a_rollout(call: Record) -> bool:
         if isinstance(call, ToolCall) or (isinstance(call, ModelCall) and not call.basis):
             last_line = found.rollouts.get(call.actor or call.session, 0)
-            return call.client == Client.CODEX and (call.at or 0) <= last_line
+            return call.client == codex.NAME and (call.at or 0) <= last_line
         return False
 
     def withdrawn(call: Record) -> Record:

@@ -12,18 +12,19 @@ from msgspec.structs import replace
 
 from fleetglass.core.errors import explain
 from fleetglass.core.ledger.ledger import Ledger
-from fleetglass.core.pipeline.registry import source_class
 from fleetglass.core.pipeline.source import Memory
 from fleetglass.core.privacy.cleaning import clean
 from fleetglass.core.privacy.content import Level
 from fleetglass.core.records.clock import Millis
 from fleetglass.core.records.kinds import Change
 from fleetglass.core.settings import Settings
-from fleetglass.features.coding.clients import Client
-from fleetglass.features.coding.clients.codex import Codex
+from fleetglass.features.coding.clients.claude_code.source import ClaudeCode
 from fleetglass.features.coding.clients.codex.family import thread_in
+from fleetglass.features.coding.clients.codex.source import Codex
+from fleetglass.features.coding.clients.gemini.source import Gemini
 from fleetglass.features.coding.records.activity import ModelCall, ToolCall
 from fleetglass.features.coding.sources.transcripts.reading import Progress
+from fleetglass.features.coding.sources.transcripts.source import Transcripts
 from fleetglass.features.coding.sources.transcripts.thread import Options
 
 log = logging.getLogger("fleetglass")
@@ -63,18 +64,18 @@ def reread(settings: Settings, now: Millis) -> Iterator[Rereading]:
     try:
         with Ledger(settings) as scratch:
             found = Rereading(scratch, {}, {})
-            for client in Client:
+            # The clients that earlier releases read.
+            for kind in (ClaudeCode, _Codex, Gemini):
                 try:
-                    _read(client, settings, found, now)
+                    _read(kind, settings, found, now)
                 except OSError as error:
-                    log.warning("Cannot recount %s: %s", client, explain(error))
+                    log.warning("Cannot recount %s: %s", kind.name, explain(error))
             yield found
     finally:
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def _read(client: Client, settings: Settings, found: Rereading, now: Millis) -> None:
-    kind = _Codex if client is Client.CODEX else source_class(client)
+def _read(kind: type[Transcripts], settings: Settings, found: Rereading, now: Millis) -> None:
     for batch in kind(settings, Memory("", {}, {}, found.ledger.records.find)).read(None, now):
         calls = [call for call in batch.records if isinstance(call, ModelCall | ToolCall)]
         clean(calls, Level.METADATA)

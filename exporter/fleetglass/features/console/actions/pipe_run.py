@@ -14,11 +14,10 @@ from fleetglass.core.privacy.content import Level
 from fleetglass.core.privacy.redaction import redact
 from fleetglass.core.records.clock import wall_clock
 from fleetglass.core.settings import Settings
-from fleetglass.features.coding.actions import clients
-from fleetglass.features.coding.actions.clients import Client
-from fleetglass.features.coding.actions.headless import EXIT_CANCELED, Caller, Headless
+from fleetglass.features.coding.clients.launcher import Launcher
 from fleetglass.features.console.records import JOB, Pipe, Status, Step
 from fleetglass.features.console.sources.pipes import pipe_path, start_path
+from fleetglass.features.jobs.actions.headless import EXIT_CANCELED, Caller, Headless
 from fleetglass.features.jobs.records.spooled import End, Start
 
 # What is kept to be shown: of a reply, of output that is still coming, and of a hand-off.
@@ -39,7 +38,7 @@ class PipeRun:
     def __init__(
         self,
         settings: Settings,
-        chain: Sequence[Client],
+        chain: Sequence[Launcher],
         prompt: str,
         folder: Path,
         changed: Callable[[], None],
@@ -86,11 +85,11 @@ class PipeRun:
                 self._save()
                 self._end_run(code)
 
-    def _take(self, client: Client, step: Step, prompt: str) -> str:
+    def _take(self, client: Launcher, step: Step, prompt: str) -> str:
         step.status, step.started = Status.RUNNING, wall_clock()
         if step is not self.pipe.steps[0]:
             step.received = _beginning(prompt, RECEIVED_CHARS)
-        command = clients.headless(client, self._settings)
+        command = client.headless(self._settings)
         step.session = command.session
         self._save()
         caller = Caller(bytes.fromhex(self.pipe.id), bytes.fromhex(step.span_id), JOB)

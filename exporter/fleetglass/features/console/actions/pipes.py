@@ -12,7 +12,7 @@ from fleetglass.core.files.documents import UNREADABLE, files_in
 from fleetglass.core.privacy.redaction import redact, redact_name
 from fleetglass.core.records.clock import wall_clock
 from fleetglass.core.settings import Settings
-from fleetglass.features.coding.actions.clients import Client
+from fleetglass.features.coding.clients.launcher import Launcher
 from fleetglass.features.console.actions.pipe_run import PipeRun
 from fleetglass.features.console.records import FOLDER, Pipe, Status
 from fleetglass.features.console.sources.pipe_jobs import jobs_folder, read_job
@@ -35,7 +35,7 @@ class Pipes:
         self._running: dict[str, tuple[PipeRun, Thread]] = {}
         self._turn = Lock()
 
-    def start(self, chain: Sequence[Client], prompt: str, folder: str = "") -> str:
+    def start(self, chain: Sequence[Launcher], prompt: str, folder: str = "") -> str:
         """Returns its id. A folder is relative to the user's home."""
         if not 0 < len(chain) <= MAX_STEPS:
             raise Invalid(f"A pipe has 1 to {MAX_STEPS} steps. Choose that many.")

@@ -12,10 +12,10 @@ from fleetglass.core.privacy.redaction import redact
 from fleetglass.core.records.base import identity
 from fleetglass.core.records.clock import wall_clock
 from fleetglass.core.settings import Settings, private_folder
-from fleetglass.features.coding.actions.client_output import ClaudeOutput
-from fleetglass.features.coding.actions.clients import CLAUDE_CODE, CLAUDE_HEADLESS, Command
-from fleetglass.features.coding.actions.headless import Headless
+from fleetglass.features.coding.clients.claude_code.output import LAUNCHER, STREAMING, ClaudeOutput
+from fleetglass.features.coding.clients.launcher import Command
 from fleetglass.features.coding.records.sessions import Report
+from fleetglass.features.jobs.actions.headless import Headless
 
 # About fifteen seconds of speech.
 SPOKEN_CHARS = 240
@@ -33,8 +33,8 @@ INSTRUCTION = (
 # With no transcript and no hooks, nothing shows it as an agent. With no tools, it can only answer.
 _UNSEEN = Command(
     (
-        *CLAUDE_CODE.words,
-        *CLAUDE_HEADLESS,
+        *LAUNCHER.words,
+        *STREAMING,
         "--no-session-persistence",
         '--settings={"disableAllHooks": true}',
         "--tools=",
@@ -100,7 +100,7 @@ class ClaudeSummaries:
         result, now = claude.run(prompt, folder, CLAUDE_SECONDS), wall_clock()
         for model, (cost, usage) in claude.output.spent.items():
             session = f"summary-{now}-{model}"
-            who = session, CLAUDE_CODE.id, PROJECT, JOB, model
+            who = session, LAUNCHER.id, PROJECT, JOB, model
             drop(self._settings, Report(identity(session), now, *who, usage, cost))
         if not (summary := extract(redact(result.reply))):
             raise Unavailable(f"claude gave no summary. {result.failure} Check that it works.")

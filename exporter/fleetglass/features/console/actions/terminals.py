@@ -13,7 +13,7 @@ from typing import NamedTuple
 from fleetglass.core.errors import Conflict, Invalid, NotFound
 from fleetglass.core.pipeline.drop import audit
 from fleetglass.core.settings import Settings
-from fleetglass.features.coding.actions.clients import environment
+from fleetglass.features.coding.actions.launching import environment
 from fleetglass.features.console.actions.terminal import Terminal
 
 MAX_TERMINALS = 6

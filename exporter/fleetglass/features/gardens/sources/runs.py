@@ -4,16 +4,15 @@ import re
 from collections.abc import Iterator
 from operator import add
 from pathlib import Path
-from typing import cast
 
 from msgspec.structs import replace
 
 from fleetglass.core.pipeline.source import Changed
 from fleetglass.core.records.base import identity
 from fleetglass.core.records.clock import SECOND, Millis
-from fleetglass.features.coding.clients import Client
-from fleetglass.features.coding.records.activity import DOLLAR, Usage
+from fleetglass.features.coding import clients
 from fleetglass.features.coding.records.sessions import Launch, Report
+from fleetglass.features.coding.records.usage import DOLLAR, Usage
 from fleetglass.features.gardens.records.garden import (
     CONVERSE,
     FAILED_STATUSES,
@@ -30,7 +29,7 @@ from fleetglass.features.gardens.sources.notes import GoalNote, RunNote, Session
 from fleetglass.features.gardens.sources.run_output import Output, errors_in, session_of
 from fleetglass.features.jobs.records.runs import Outcome, Run, Running
 
-_CLIENTS = {"claude": Client.CLAUDE_CODE, "codex": Client.CODEX}
+_CLIENTS = {each.garden_driver: each.name for each in clients.ALL if each.garden_driver}
 _OUTCOMES = {"success": Outcome.SUCCESS} | dict.fromkeys(FAILED_STATUSES, Outcome.FAILED)
 # A run's number is stored as it is, so it holds nothing that a real id would not.
 _NOT_IN_AN_ID = re.compile(r"[^a-z0-9-]")
@@ -154,17 +153,17 @@ class Runs:
 
     def _report(self, run: GardenRun, key: int) -> None:
         draft, session = self._draft, session_of(self._events(run.id))
-        usage: Usage = (run.uncached, run.output, run.cache_read, 0, 0, 0)
+        usage = Usage(input=run.uncached, output=run.output, cache_read=run.cache_read)
         spent = any(usage) or bool(run.stated)
         if session and run.driver == "claude" and spent:
             # A report is a session's running total. Claude's dollars are one, but not its tokens.
-            usage = cast(Usage, tuple(map(add, usage, draft.note(SessionUsage, session).usage)))
+            usage = Usage(*map(add, usage, draft.note(SessionUsage, session).usage))
             draft.put_note(session, SessionUsage(usage))
         if session or spent:
             session = session or f"garden-run-{key % 2**64:016x}"
             self._launch(run, key, session)
         if spent and (at := run.completed or run.started):
-            client = str(_CLIENTS.get(run.driver, "other"))
+            client = _CLIENTS.get(run.driver, "other")
             who = (session, client, run.garden, run.plant, run.model)
             draft.batch.records.append(
                 Report(draft.key("report", key), at, *who, usage, run.stated)

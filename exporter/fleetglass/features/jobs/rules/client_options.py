@@ -3,27 +3,20 @@
 Whatever is not listed is taken for one, so an option that a client gains tomorrow leaks nothing.
 """
 
+from fleetglass.features.coding.clients import BY_PROGRAM
+
 
 def _set(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
-_CLAUDE = _set(
-    "-r --resume --from-pr --tools --allowedTools --disallowedTools --permission-prompts"
-)
-_CODEX = _set("-m -s --sandbox -a -p -C -o -i --image --color --enable --disable --base --commit")
-_GEMINI = _set("-m -o -r --resume -e --extensions")
+_QWEN = _set("-m -o -r --resume -e --extensions")
 _OPENCODE = _set("-m -s --session -f --file")
 
 # For each, the options with a harmless value that mean something else to another client.
 CLIENTS = {
-    "claude": _CLAUDE,
-    "claude-code": _CLAUDE,
-    "codex": _CODEX,
-    "gemini": _GEMINI,
-    "gemini-cli": _GEMINI,
-    "qwen": _GEMINI,
-    "qwen-code": _GEMINI,
+    "qwen": _QWEN,
+    "qwen-code": _QWEN,
     "opencode": _OPENCODE,
     "opencode-ai": _OPENCODE,
     "kilo": _OPENCODE,
@@ -36,7 +29,9 @@ CLIENTS = {
         """),
         _set(""),
     ),
+    **{program: _set(client.harmless_options) for program, client in BY_PROGRAM.items()},
 }
+SETTING_OPTIONS = {program: _set(client.setting_options) for program, client in BY_PROGRAM.items()}
 # These are a client only where a program stands. Other programs have some of the names too.
 COMMON_WORDS = _set("agent amp cn crush droid forge goose grok llm pi q vibe")
 

@@ -143,7 +143,7 @@ def _arguments(client: str, words: list[Token]) -> Iterator[Edit]:
             if not equals:
                 continue
             value, kept = rest, f"{name}="
-        if client == "codex" and option in ("-c", "--config"):
+        if option in known.SETTING_OPTIONS.get(client, ()):
             key = re.match(r"(?:[\w.-]+=)?", value, re.ASCII)
             setting = key[0] if key else ""
             is_safe = bool(setting) and not (_is_prose(value) or re.search(_PROMPT_NAME, setting))

@@ -24,7 +24,7 @@ from fleetglass.core.privacy.content import Level
 from fleetglass.core.records.base import identity
 from fleetglass.core.records.clock import SECOND, Millis
 from fleetglass.core.records.kinds import AnyRecord
-from fleetglass.features.coding.clients import Client
+from fleetglass.features.coding import clients
 from fleetglass.features.jobs.records import spooled
 from fleetglass.features.jobs.records.runs import LogLine, Outcome, Run, Running
 from fleetglass.features.jobs.rules.prompt_echoes import Echo, text_without_echoes, without_echoes
@@ -37,7 +37,7 @@ from fleetglass.features.jobs.sources.run_sessions import RunSessions
 SUFFIXES = (".log", ".clients", ".start", ".end")
 
 
-class Position(msgspec.Struct, array_like=True, frozen=True):
+class RunPosition(msgspec.Struct, array_like=True, frozen=True):
     cursor: tail.Cursor = tail.Cursor()
     number: int = 0
     # How much of the `.clients` file has been read.
@@ -45,9 +45,9 @@ class Position(msgspec.Struct, array_like=True, frozen=True):
     echo: Echo = Echo.NOTHING
 
 
-class RecordedRuns(Source[Position]):
+class RecordedRuns(Source[RunPosition]):
     name = "record"
-    position_type = Position
+    position_type = RunPosition
     # A recorder that is killed changes no file.
     rescan = 5 * SECOND
 
@@ -62,7 +62,7 @@ class RecordedRuns(Source[Position]):
     def watches(self) -> list[Watch]:
         return [Watch(self.folder, SUFFIXES)]
 
-    def read(self, changed: Changed, now: Millis) -> Iterator[Batch[Position]]:
+    def read(self, changed: Changed, now: Millis) -> Iterator[Batch[RunPosition]]:
         for batch in combined(self._read_all()):
             batch.output_of = self._output_of
             yield batch
@@ -72,7 +72,7 @@ class RecordedRuns(Source[Position]):
                         if (path := self.folder / f"{run.number}{suffix}").is_file():
                             path.unlink(missing_ok=True)
 
-    def _read_all(self) -> Iterator[Batch[Position]]:
+    def _read_all(self) -> Iterator[Batch[RunPosition]]:
         files = list(map(Path, files_in(self.folder, *SUFFIXES)))
         starts = sorted(path for path in files if path.suffix == ".start")
         for path in files:
@@ -91,7 +91,7 @@ class RecordedRuns(Source[Position]):
             except UNREADABLE as error:
                 yield Batch(facts={path.stem: flaw(path, error)})
 
-    def _read_run(self, path: Path) -> Iterator[Batch[Position]]:
+    def _read_run(self, path: Path) -> Iterator[Batch[RunPosition]]:
         name, start = path.stem, _start(path)
         ids = id_of(name, TRACE_ID_BYTES), id_of(start.span_id, SPAN_ID_BYTES)
         caller = id_of(start.caller, 0, TRACE_ID_BYTES + SPAN_ID_BYTES)
@@ -100,7 +100,7 @@ class RecordedRuns(Source[Position]):
         held = is_held(path)
         end = _end(path.with_suffix(".end"), start.at)
         finished = end is not None or not held
-        position = self.memory.positions.get(name, Position())
+        position = self.memory.positions.get(name, RunPosition())
         if (clients := path.with_suffix(".clients")).is_file():
             sessions = RunSessions(clients, start, self._transcript_roots)
             notes = sessions.notes(position.client_bytes)
@@ -127,9 +127,9 @@ class RecordedRuns(Source[Position]):
         path: Path,
         start: spooled.Start,
         ids: tuple[bytes, bytes],
-        position: Position,
+        position: RunPosition,
         finished: bool,
-    ) -> Iterator[Batch[Position]]:
+    ) -> Iterator[Batch[RunPosition]]:
         if not path.is_file():
             return
         # Lines carry no time of their own: they get that of the write, if we were there to see it.
@@ -149,8 +149,7 @@ class RecordedRuns(Source[Position]):
                 yield Batch(lines, {path.stem: position})
 
     def _transcript_roots(self) -> list[Path]:
-        # Each client's source has the client's name.
-        sources = (source_class(client)(self.settings, self.memory) for client in Client)
+        sources = (source_class(name)(self.settings, self.memory) for name in clients.NAMES)
         return [watch.folder for source in sources for watch in source.watches()]
 
     def _output_of(self, run: Run) -> str:

@@ -71,9 +71,12 @@ class RunSessions:
             stated=event.stated,
         )
         # A transcript knows better where its session began.
-        if event.saved_in and any(root.parent == Path(event.saved_in) for root in self._roots()):
+        if event.saved_in and self._is_read(Path(event.saved_in)):
             return [report]
         return [workplace(event.session, event.at, project, event.folder), report]
+
+    def _is_read(self, home: Path) -> bool:
+        return any(home in (root, root.parent) for root in self._roots())
 
     def _launch(self, event: Joined | Left) -> Launch:
         key = identity(f"launch {self._trace_id.hex()} {event!r}")

@@ -8,17 +8,13 @@ from fleetglass.core.pipeline.drop import drop
 from fleetglass.core.records.base import identity
 from fleetglass.core.records.clock import wall_clock
 from fleetglass.core.settings import Settings
-from fleetglass.features.coding.actions.clients import (
-    CLAUDE_CODE,
-    CLAUDE_HEADLESS,
-    Command,
-    missing,
-)
-from fleetglass.features.coding.actions.headless import Caller, Headless, Result
-from fleetglass.features.coding.clients import Client
-from fleetglass.features.coding.records.activity import DOLLAR, Nanos
+from fleetglass.features.coding.actions.launching import missing
+from fleetglass.features.coding.clients.claude_code.output import LAUNCHER
+from fleetglass.features.coding.clients.launcher import Command
 from fleetglass.features.coding.records.sessions import Report
+from fleetglass.features.coding.records.usage import DOLLAR, Nanos
 from fleetglass.features.coding.rules.prices import Prices
+from fleetglass.features.jobs.actions.headless import Caller, Headless, Result
 from fleetglass.features.tasks.actions.meter import Meter, Reading
 
 
@@ -35,15 +31,15 @@ class Session:
         self._prices = Prices(settings.prices)
         self.meter, self.cancel = Meter(self._prices, Reading()), Event()
         self._settings, self._id, self._caller, self._model = settings, id, caller, model
-        self._options = "--include-partial-messages", f"--model={model}", *options
+        self._options = f"--model={model}", *options
 
     def run(self, prompt: str, folder: str, seconds: float, limit: Nanos | None = None) -> Result:
         """A further run resumes the session. The client stops once this run has spent `limit`."""
-        if missing([CLAUDE_CODE]):
+        if missing([LAUNCHER]):
             return Result(1, failure="`claude` is not on PATH. Install Claude Code, then retry.")
         caller, id, before = self._caller, self._id, self.meter.reading
         self.meter = Meter(self._prices, before)
-        words = [*CLAUDE_CODE.words, *CLAUDE_HEADLESS, *self._options]
+        words = [*LAUNCHER.words, *LAUNCHER.headless_options, *self._options]
         words.append(f"--resume={id}" if any(before.usage) else f"--session-id={id}")
         if limit:
             words.append(f"--max-budget-usd={limit / DOLLAR:.9f}")
@@ -54,7 +50,7 @@ class Session:
         result = client.run(prompt, Path(folder), seconds)
         usage, cost = self.meter.reading
         if usage != before.usage:
-            who = id, Client.CLAUDE_CODE, caller.project, caller.job, self._model
+            who = id, LAUNCHER.id, caller.project, caller.job, self._model
             key = identity(f"report {id} {sum(usage)}")
             drop(self._settings, Report(key, wall_clock(), *who, usage, cost))
         return result

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import msgspec
 
 from fleetglass.core.records.clock import wall_clock
-from fleetglass.features.coding.actions.client_output import ClaudeOutput
+from fleetglass.features.coding.clients.claude_code.output import ClaudeOutput
 from fleetglass.features.coding.clients.claude_code.schema import ApiUsage, Dollars, ModelUsage
-from fleetglass.features.coding.records.activity import DOLLAR, NO_USAGE, Nanos, Usage
+from fleetglass.features.coding.records.usage import DOLLAR, NO_USAGE, LooseUsage, Nanos, Usage
 from fleetglass.features.coding.rules.prices import Prices
 
 
@@ -35,7 +35,7 @@ class Line(msgspec.Struct):
 
 
 class Reading(NamedTuple):
-    usage: Usage = NO_USAGE
+    usage: LooseUsage = NO_USAGE
     # None while a model in use has no price.
     cost: Nanos | None = 0
 
@@ -77,7 +77,8 @@ class Meter(ClaudeOutput):
         # Of what a request reports again at its end, only output and searches have grown.
         now = said.counts()
         start = was if any(was) else now
-        usage = (start[0], max(was[1], now[1]), *start[2:5], max(was[5], now[5]))
+        output, searches = max(was.output, now.output), max(was.searches, now.searches)
+        usage = start._replace(output=output, searches=searches)
         self._requests[id] = model, mode, usage
         self.reading = self._priced(self._requests.values(), self._before)
 
@@ -98,7 +99,7 @@ class Meter(ClaudeOutput):
     def _priced(self, requests: Iterable[tuple[str, str, Usage]], start: Reading) -> Reading:
         (total, cost), now = start, wall_clock()
         for model, mode, usage in requests:
-            total = tuple(map(sum, zip(total, usage, strict=True)))  # type: ignore[assignment]
+            total = Usage(*map(sum, zip(total, usage, strict=True)))
             found = self._prices.of(model, mode, 0, now, usage)
             cost = cost + found[0] if found and cost is not None else None
         return Reading(total, cost)

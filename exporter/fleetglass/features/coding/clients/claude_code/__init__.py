@@ -1,34 +1,19 @@
-"""Claude Code's transcripts: `projects/<project>/<session>.jsonl` and its subagents' files."""
+"""Claude Code."""
 
-import os
-from collections.abc import Iterable
-from pathlib import Path
-
-from fleetglass.features.coding.sources.transcripts.source import Parser, Transcripts
+from fleetglass.features.coding.clients.client import Client
 
 NAME = "claude-code"
-
-
-class ClaudeCode(Transcripts):
-    name = NAME
-    title = "Claude Code"
-    endings = (".jsonl", ".jsonl.record")
-
-    def roots(self) -> list[Path]:
-        home = Path.home()
-        # The specification has a relative XDG_CONFIG_HOME ignored.
-        configs = [Path(os.environ.get("XDG_CONFIG_HOME", "")), home / ".config"]
-        usual = [home / ".claude", *(path / "claude" for path in configs if path.is_absolute())]
-        folders = dict.fromkeys(self.settings.claude_config_dir or usual)
-        return [folder / "projects" for folder in folders]
-
-    def unit_of(self, relative: str) -> str:
-        return "/".join(relative.split("/", 2)[:2]).removesuffix(".jsonl")
-
-    def places(self, unit: str) -> Iterable[str]:
-        return [f"{root}/{unit}{ending}" for root in self.roots() for ending in (".jsonl", "")]
-
-    def parser(self) -> Parser:
-        from fleetglass.features.coding.clients.claude_code.session import ClaudeSession
-
-        return ClaudeSession.parse
+CLIENT = Client(
+    NAME,
+    __name__,
+    source="source.ClaudeCode",
+    provider="anthropic",
+    launcher="output.LAUNCHER",
+    programs=("claude", "claude-code"),
+    harmless_options=(
+        "-r --resume --from-pr --tools --allowedTools --disallowedTools --permission-prompts"
+    ),
+    invocation="invocation.ClaudeInvocation",
+    accounts="output.ClaudeAccounts",
+    garden_driver="claude",
+)

@@ -11,16 +11,10 @@ from fleetglass.features.coding.clients.claude_code.responses import (
     line_identity,
 )
 from fleetglass.features.coding.clients.claude_code.schema import ApiUsage, Line, Message
-from fleetglass.features.coding.records.activity import (
-    COPIED,
-    NO_USAGE,
-    UNIQUE_ID_CHARS,
-    Ending,
-    ModelCall,
-    Usage,
-    context_of,
-)
+from fleetglass.features.coding.records.activity import COPIED, UNIQUE_ID_CHARS, ModelCall
 from fleetglass.features.coding.records.sessions import workplace
+from fleetglass.features.coding.records.settling import Ending
+from fleetglass.features.coding.records.usage import NO_USAGE, Usage
 from fleetglass.features.coding.sources.transcripts.names import tool_detail
 from fleetglass.features.coding.sources.transcripts.thread import (
     RESPONSE_SETTLES,
@@ -155,7 +149,7 @@ class Conversation:
             elif every_line:
                 # Its lines lie among other agents', and its context grows with each response.
                 unique = len(message.id) >= UNIQUE_ID_CHARS
-                response = message.id if unique else f"{message.id} {context_of(call.usage)}"
+                response = message.id if unique else f"{message.id} {call.usage.context}"
                 if self.notes.asides.get(actor, ("",))[0] != response:
                     self.notes.asides[actor] = response, line_identity(line)
                 call.line = self.notes.asides[actor][1]

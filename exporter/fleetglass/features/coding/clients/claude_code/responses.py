@@ -2,17 +2,11 @@
 
 from msgspec.structs import replace
 
-from fleetglass.core.files.lines import millis
+from fleetglass.core.files.lines import MAX_BACKWARD_LINE_BYTES, millis
 from fleetglass.core.records.base import identity
-from fleetglass.features.coding.clients.claude_code.schema import ApiUsage, Line, Message
-from fleetglass.features.coding.records.activity import (
-    DOLLAR,
-    UNIQUE_ID_CHARS,
-    ModelCall,
-    Usage,
-    band_of,
-    context_of,
-)
+from fleetglass.features.coding.clients.claude_code.schema import LINES, ApiUsage, Line, Message
+from fleetglass.features.coding.records.activity import UNIQUE_ID_CHARS, ModelCall, band_of
+from fleetglass.features.coding.records.usage import DOLLAR, Usage
 
 # The steps that the response's own usage covers. An advisor's and a compaction's come on top.
 _ANSWERING = (None, "message", "fallback_message")
@@ -39,12 +33,31 @@ def continues(call: ModelCall, line: Line, message: Message, tool_has_answered: 
     if not call.stop_reason and (unique or not tool_has_answered):
         # Until the last line, a gateway may only estimate the input.
         return True
-    sent = context_of(message.usage.counts()) if message.usage else 0
-    if sent and context_of(call.usage) not in (0, sent) and not call.context:
+    sent = message.usage.counts().context if message.usage else 0
+    if sent and call.usage.context not in (0, sent) and not call.context:
         return False
     # Parallel calls are written between their results.
     blocks = message.content if isinstance(message.content, list) else ()
     return unique or not tool_has_answered or any(block.type == "tool_use" for block in blocks)
+
+
+def last_reply(path: str, is_subagent: bool) -> str:
+    """The text of the last response that has any. Each of its blocks is a line."""
+
+    def is_own_text(line: Line) -> bool:
+        is_own = line.type == "assistant" and (is_subagent or not line.is_sidechain)
+        return is_own and isinstance(line.message, Message) and bool(line.message.text.strip())
+
+    blocks: list[str] = []
+    id, chars = "", 0
+    for line in LINES.newest_first(path, is_own_text):
+        message = line.message
+        assert isinstance(message, Message)
+        if blocks and not (id and message.id == id and chars <= MAX_BACKWARD_LINE_BYTES):
+            break
+        blocks.append(message.text)
+        id, chars = message.id, chars + len(blocks[-1])
+    return "\n\n".join(reversed(blocks))
 
 
 def add_usage(call: ModelCall, line: Line, used: ApiUsage) -> list[ModelCall]:
@@ -71,15 +84,13 @@ def _divide(call: ModelCall, steps: list[ApiUsage]) -> list[ModelCall]:
         elif step.type not in _ANSWERING or step.output_tokens:
             apart[index] = step.counts()
     if own:
-        call.context = max(map(context_of, own.values()))
-    if own and sum(sum(usage[:5]) for usage in own.values()) >= sum(call.usage[:5]):
+        call.context = max(usage.context for usage in own.values())
+    if own and sum(usage.tokens for usage in own.values()) >= call.usage.tokens:
         band = band_of(call.context)
-        apart |= {
-            index: usage for index, usage in own.items() if band_of(context_of(usage)) != band
-        }
+        apart |= {index: usage for index, usage in own.items() if band_of(usage.context) != band}
         kept = [usage for index, usage in own.items() if index not in apart]
-        uncached, output, read, short, long, _ = map(sum, zip(*kept, strict=True))
-        call.usage = uncached, output, read, short, long, call.usage[5]
+        total = Usage(*map(sum, zip(*kept, strict=True)))
+        call.usage = total._replace(searches=call.usage.searches)
     return [_step(call, index, steps[index]) for index, usage in apart.items() if any(usage)]
 
 

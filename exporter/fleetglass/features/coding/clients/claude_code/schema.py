@@ -5,8 +5,8 @@ from typing import Annotated, Any
 
 import msgspec
 
-from fleetglass.core.files.lines import Count, Time
-from fleetglass.features.coding.records.activity import DOLLAR, Nanos, Usage
+from fleetglass.core.files.lines import Count, Lines, Time
+from fleetglass.features.coding.records.usage import DOLLAR, Nanos, Usage
 
 Dollars = Annotated[float, msgspec.Meta(ge=0, le=10**6)]
 
@@ -51,7 +51,8 @@ class ApiUsage(_Fields):
         written = self.cache_creation_input_tokens or 0
         for_an_hour = self.cache_creation and self.cache_creation.ephemeral_1h_input_tokens
         for_an_hour = min(for_an_hour or 0, written)
-        return (
+        # By position, because keywords take twice as long and this runs for every response.
+        return Usage(
             self.input_tokens or 0,
             self.output_tokens or 0,
             self.cache_read_input_tokens or 0,
@@ -87,6 +88,12 @@ class Message(_Fields):
     content: str | list[Block] | None = None
     stop_reason: str | None = None
     usage: ApiUsage | None = None
+
+    @property
+    def text(self) -> str:
+        if isinstance(self.content, list):
+            return "\n\n".join(filter(None, (block.said for block in self.content)))
+        return self.content or ""
 
 
 class Exchange(_CamelFields):
@@ -159,6 +166,9 @@ class Line(_CamelFields):
     total_cost: Dollars = msgspec.field(default=0, name="totalCostUSD")
     start_time: Annotated[int, msgspec.Meta(ge=0, le=2**62)] = 0
     model_usage: dict[str, ModelUsage] | None = None
+
+
+LINES = Lines(Line)
 
 
 class SubagentMeta(_CamelFields):

@@ -5,15 +5,15 @@ from functools import cached_property
 from pathlib import Path
 
 from fleetglass.core.files.documents import UNREADABLE, read_json
-from fleetglass.core.files.lines import Lines, millis
+from fleetglass.core.files.lines import millis
 from fleetglass.core.files.listing import File
 from fleetglass.core.records.base import identity
 from fleetglass.core.records.clock import Millis
 from fleetglass.features.coding.clients.claude_code.conversation import Conversation
 from fleetglass.features.coding.clients.claude_code.notes import Notes
-from fleetglass.features.coding.clients.claude_code.schema import Line, Message, SubagentMeta
-from fleetglass.features.coding.records.activity import DOLLAR
+from fleetglass.features.coding.clients.claude_code.schema import LINES, Line, Message, SubagentMeta
 from fleetglass.features.coding.records.sessions import ClientTotal
+from fleetglass.features.coding.records.usage import DOLLAR
 from fleetglass.features.coding.sources.transcripts.names import project_of
 from fleetglass.features.coding.sources.transcripts.reading import SessionReader
 from fleetglass.features.coding.sources.transcripts.thread import Recorder, Thread
@@ -25,7 +25,7 @@ ASIDES_KEPT = 50
 
 
 class ClaudeSession(SessionReader[Line, Notes]):
-    lines = Lines(Line)
+    lines = LINES
     notes_type = Notes
     # Where a session that made a worktree for itself was started.
     _started_in = ""

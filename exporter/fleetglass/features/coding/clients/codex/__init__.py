@@ -1,71 +1,23 @@
-"""Codex CLI's transcripts: `sessions/**/rollout-*.jsonl`, and those it has archived."""
+"""Codex CLI."""
 
-from collections.abc import Iterable, Iterator
-from functools import partial
-from pathlib import Path
+from fleetglass.features.coding.clients.client import Client
 
-from fleetglass.core.files.compressed import COMPRESSED
-from fleetglass.core.files.documents import UNREADABLE, flaw, read_toml
-from fleetglass.core.pipeline.source import Batch, Changed
-from fleetglass.core.records.clock import Millis
-from fleetglass.features.coding.sources.transcripts.source import (
-    Parser,
-    Part,
-    Position,
-    Transcripts,
+NAME = "codex"
+CLIENT = Client(
+    NAME,
+    __name__,
+    source="source.Codex",
+    provider="openai",
+    launcher="output.LAUNCHER",
+    programs=("codex",),
+    harmless_options="-m -s --sandbox -a -p -C -o -i --image --color --enable --disable --base"
+    " --commit",
+    setting_options="-c --config",
+    invocation="invocation.CodexInvocation",
+    accounts="output.CodexAccounts",
+    garden_driver="codex",
 )
-from fleetglass.features.coding.sources.transcripts.thread import Options
 
 
 def mode_of(tier: object) -> str:
     return "fast" if tier in ("fast", "priority") else ""
-
-
-class Codex(Transcripts):
-    name = "codex"
-    title = "Codex CLI"
-    endings = (".jsonl", f".jsonl{COMPRESSED}")
-    _mode = ""
-
-    @property
-    def folder(self) -> Path:
-        return self.settings.codex_home or Path.home() / ".codex"
-
-    def roots(self) -> list[Path]:
-        return [self.folder / "sessions", self.folder / "archived_sessions"]
-
-    def unit_of(self, relative: str) -> str:
-        return relative.removesuffix(COMPRESSED)
-
-    def places(self, unit: str) -> Iterable[str]:
-        return [f"{root}/{unit}{ending}" for ending in ("", COMPRESSED) for root in self.roots()]
-
-    def describe(self) -> Iterable[str]:
-        return list(super().describe())[:1]
-
-    def read(self, changed: Changed, now: Millis) -> Iterator[Batch[Position]]:
-        path, tier, problem = self.folder / "config.toml", None, None
-        try:
-            tier = read_toml(path).get("service_tier") if path.exists() else None
-        except UNREADABLE as error:
-            problem = flaw(path, error)
-        self._mode = mode_of(tier)
-        # The thread of each request that this reading has found and may not have committed yet.
-        self._owners: dict[int, str] = {}
-        yield Batch(facts={"config": problem})
-        yield from super().read(changed, now)
-        self._owners.clear()
-
-    def options(self, now: Millis) -> Options:
-        return super().options(now)._replace(mode=self._mode)
-
-    def parser(self) -> Parser:
-        from fleetglass.features.coding.clients.codex.family import Family
-        from fleetglass.features.coding.clients.codex.session import CodexSession
-
-        return partial(CodexSession.parse, family=Family(self.roots(), CodexSession))
-
-    def adjust(self, part: Part) -> None:
-        from fleetglass.features.coding.clients.codex.siblings import tell_apart
-
-        tell_apart(part, self._owners, self.memory.find)

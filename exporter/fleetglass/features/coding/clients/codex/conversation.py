@@ -10,7 +10,8 @@ from fleetglass.features.coding.clients.codex.notes import Notes
 from fleetglass.features.coding.clients.codex.schema import Item, Payload, field, text
 from fleetglass.features.coding.clients.codex.subagents import turn_key
 from fleetglass.features.coding.clients.codex.tools import Tools
-from fleetglass.features.coding.records.activity import NO_USAGE, Ending
+from fleetglass.features.coding.records.settling import Ending
+from fleetglass.features.coding.records.usage import NO_USAGE
 from fleetglass.features.coding.sources.transcripts.thread import Recorder
 
 # Migration gives these to turns that had no id. Every rollout has the same ones.

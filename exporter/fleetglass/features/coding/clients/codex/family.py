@@ -19,8 +19,8 @@ from fleetglass.core.records.clock import Millis
 from fleetglass.features.coding.clients.codex.schema import LINES, events
 from fleetglass.features.coding.records.activity import Activity, Turn
 from fleetglass.features.coding.sources.transcripts.reading import SessionReader
-from fleetglass.features.coding.sources.transcripts.source import Unit
 from fleetglass.features.coding.sources.transcripts.thread import Options
+from fleetglass.features.coding.sources.transcripts.units import Unit
 
 # Parents whose readers are kept, so that each of their lines is read once for all children.
 PARENTS_KEPT = 16

@@ -4,7 +4,7 @@ import msgspec
 
 from fleetglass.core.records.clock import Millis
 from fleetglass.features.coding.clients.codex.schema import Counts
-from fleetglass.features.coding.records.activity import Ending
+from fleetglass.features.coding.records.settling import Ending
 
 # The oldest rollouts name no model.
 FIRST_MODEL = "gpt-5"

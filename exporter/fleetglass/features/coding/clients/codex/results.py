@@ -7,7 +7,7 @@ import re
 
 from msgspec import Raw
 
-from fleetglass.features.coding.records.activity import Ending
+from fleetglass.features.coding.records.settling import Ending
 
 # The heading can repeat the command, so it may be long.
 HEADING_BYTES = 16 << 10

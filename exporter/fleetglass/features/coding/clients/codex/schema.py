@@ -8,6 +8,7 @@ import msgspec
 
 from fleetglass.core.files.lines import Count, Lines, Time, millis
 from fleetglass.core.records.clock import Millis
+from fleetglass.features.coding.records.usage import Usage
 
 # Input, of it cached and written to the cache; output, and of it reasoning.
 Counts = tuple[int, ...]
@@ -24,6 +25,13 @@ class Tokens(msgspec.Struct, frozen=True):
 
     def counts(self) -> Counts:
         return tuple(count or 0 for count in msgspec.structs.astuple(self))
+
+
+def usage_of(counts: Counts) -> Usage:
+    sent, cached, written, output, _ = counts
+    cached = min(cached, sent)
+    written = min(written, sent - cached)
+    return Usage(input=sent - cached - written, output=output, cache_read=cached, write_5m=written)
 
 
 class Info(msgspec.Struct, frozen=True):
@@ -105,6 +113,21 @@ def events(lines: Iterable[Line]) -> Iterator[Event]:
         if (at := millis(line.timestamp)) and (payload := line.payload):
             wrapped = line.type in ("event_msg", "response_item")
             yield at, payload.type if wrapped else line.type, payload
+
+
+def reply_of(line: Line) -> str:
+    """What the model said, if the line has that. Versions differ in which line does."""
+    match line.payload:
+        case Payload(type="item_completed", item=Item(type="AgentMessage", content=said)):
+            pass
+        case Payload(type="task_complete", last_agent_message=said):
+            pass
+        case Payload(type="agent_message", message=said):
+            pass
+        case _:
+            return ""
+    blocks = [text(block, "text") for block in said] if isinstance(said, list) else [text(said)]
+    return "\n\n".join(filter(None, blocks)).strip()
 
 
 class Origin(NamedTuple):

@@ -29,8 +29,8 @@ from fleetglass.features.coding.clients.codex.tools import SCRIPT, Tools
 from fleetglass.features.coding.records.live import Presence
 from fleetglass.features.coding.sources.transcripts.names import project_of
 from fleetglass.features.coding.sources.transcripts.reading import SessionReader
-from fleetglass.features.coding.sources.transcripts.source import Part, Unit
 from fleetglass.features.coding.sources.transcripts.thread import Options, Recorder, Thread
+from fleetglass.features.coding.sources.transcripts.units import Part, Unit
 
 # A parent writes of the call that began a subagent's turn within this time, or never.
 CALL_APPEARS = MINUTE

@@ -12,7 +12,7 @@ from fleetglass.core.records.base import identity
 from fleetglass.core.records.kinds import AnyRecord
 from fleetglass.features.coding.clients.codex.notes import Notes
 from fleetglass.features.coding.records.activity import ModelCall
-from fleetglass.features.coding.sources.transcripts.source import Part
+from fleetglass.features.coding.sources.transcripts.units import Part
 
 _STATE = msgspec.msgpack.Decoder(tuple[msgspec.Raw, Notes])
 

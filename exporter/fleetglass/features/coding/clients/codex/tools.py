@@ -11,7 +11,7 @@ from fleetglass.features.coding.clients.codex.family import Outline, Place
 from fleetglass.features.coding.clients.codex.notes import Notes, Script
 from fleetglass.features.coding.clients.codex.results import agent_in, ending_of, is_running
 from fleetglass.features.coding.clients.codex.schema import Item, Payload, text
-from fleetglass.features.coding.records.activity import Ending
+from fleetglass.features.coding.records.settling import Ending
 from fleetglass.features.coding.sources.transcripts.names import tool_detail
 from fleetglass.features.coding.sources.transcripts.thread import Recorder
 

@@ -4,7 +4,14 @@ from fleetglass.core.records.base import identity
 from fleetglass.core.records.clock import Millis
 from fleetglass.features.coding.clients.codex import mode_of
 from fleetglass.features.coding.clients.codex.notes import Meter
-from fleetglass.features.coding.clients.codex.schema import Counts, Info, Payload, field, text
+from fleetglass.features.coding.clients.codex.schema import (
+    Counts,
+    Info,
+    Payload,
+    field,
+    text,
+    usage_of,
+)
 from fleetglass.features.coding.sources.transcripts.thread import Recorder
 
 METERED = frozenset(
@@ -33,15 +40,11 @@ def book(
     recorder: Recorder, meter: Meter, at: Millis, counts: Counts, response: str, mode: str
 ) -> None:
     """`mode` is for a request whose rollout records no tier."""
-    sent, cached, written, output, reasoning = counts
-    cached = min(cached, sent)
-    written = min(written, sent - cached)
-    if sent or output:
-        usage = sent - cached - written, output, cached, written, 0, 0
+    if any(usage := usage_of(counts)):
         # With the counts, because a proxy may number its responses from 1 at each start.
         id = f"codex {response or at} {meter.model} {counts}"
         call = recorder.model_call(id, at, meter.model, usage)
-        call.response_id, call.reasoning = response, reasoning
+        call.response_id, call.reasoning = response, counts[-1]
         call.mode = mode if meter.mode is None else meter.mode
 
 

@@ -6,7 +6,7 @@ from fleetglass.core.records.clock import Millis
 from fleetglass.features.coding.clients.gemini.notes import FileNotes, Lead, Place, Spawn
 from fleetglass.features.coding.clients.gemini.schema import Line, Stats, Tokens, Tool
 from fleetglass.features.coding.clients.gemini.tools import detail_of, ending_of, subagent_type
-from fleetglass.features.coding.records.activity import Ending
+from fleetglass.features.coding.records.settling import Ending
 from fleetglass.features.coding.sources.transcripts.thread import Options, Recorder
 
 # What the client says to the model in the user's name.

@@ -1,12 +1,13 @@
 """A session that is one JSON document, which older versions rewrite after every message."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
-from fleetglass.core.files.documents import require_fit
+from fleetglass.core.files.documents import UNREADABLE, require_fit
 from fleetglass.core.files.lines import excess, mended
-from fleetglass.features.coding.clients.gemini.schema import Changes, Line
+from fleetglass.features.coding.clients.gemini.schema import LINES, Changes, Line
 
 MAX_FILE_BYTES = 64 << 20
 
@@ -21,3 +22,16 @@ def lines_of(path: Path) -> list[Line]:
     if not isinstance(session, Line):
         return []
     return [session, *session.messages, Line(changes=Changes(session.summary))]
+
+
+def last_reply(path: str) -> str:
+    """In a file of either form."""
+
+    def is_reply(line: Line) -> bool:
+        return bool(line.reply.strip())
+
+    if path.endswith(".jsonl"):
+        return next(LINES.newest_first(path, is_reply), Line()).reply
+    with suppress(*UNREADABLE):
+        return next(filter(is_reply, reversed(lines_of(Path(path)))), Line()).reply
+    return ""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import msgspec
 
 from fleetglass.core.records.clock import Millis
-from fleetglass.features.coding.records.activity import Ending
+from fleetglass.features.coding.records.settling import Ending
 from fleetglass.features.coding.sources.transcripts.thread import Thread
 
 

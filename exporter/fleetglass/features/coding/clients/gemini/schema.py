@@ -4,8 +4,8 @@ from typing import Any
 
 import msgspec
 
-from fleetglass.core.files.lines import Count, Time
-from fleetglass.features.coding.records.activity import Usage
+from fleetglass.core.files.lines import Count, Lines, Time
+from fleetglass.features.coding.records.usage import Usage
 
 
 class Tokens(msgspec.Struct):
@@ -25,7 +25,7 @@ class Tokens(msgspec.Struct):
         output = (self.output or self.candidates or 0) + (self.thoughts or 0)
         if self.prompt is not None or self.total == sent + output + tool:
             sent -= min(cached, sent)
-        return sent + tool, output, cached, 0, 0, 0
+        return Usage(input=sent + tool, output=output, cache_read=cached)
 
 
 class Tool(msgspec.Struct, rename="camel"):
@@ -118,3 +118,6 @@ class Line(msgspec.Struct, rename="camel"):
     def reply(self) -> str:
         reports = (report for tool in self.tool_calls or () if (report := tool.report))
         return next(reports, self.text) if self.is_response else ""
+
+
+LINES = Lines(Line)

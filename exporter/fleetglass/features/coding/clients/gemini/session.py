@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 
 from fleetglass.core.files.documents import UNREADABLE, cause_of
-from fleetglass.core.files.lines import Lines, millis
+from fleetglass.core.files.lines import millis
 from fleetglass.core.files.listing import File
 from fleetglass.core.files.tail import Cursor
 from fleetglass.core.records.base import identity
@@ -13,20 +13,20 @@ from fleetglass.core.records.clock import SECOND, Millis
 from fleetglass.features.coding.clients.gemini.conversation import Conversation
 from fleetglass.features.coding.clients.gemini.document import lines_of
 from fleetglass.features.coding.clients.gemini.notes import Assignment, FileNotes, Lead, Notes
-from fleetglass.features.coding.clients.gemini.schema import Line
+from fleetglass.features.coding.clients.gemini.schema import LINES, Line
 from fleetglass.features.coding.clients.gemini.workspace import stand_in_name, workspace_of
 from fleetglass.features.coding.records.activity import Turn
 from fleetglass.features.coding.sources.transcripts.names import project_of
 from fleetglass.features.coding.sources.transcripts.reading import SessionReader
-from fleetglass.features.coding.sources.transcripts.source import Part
 from fleetglass.features.coding.sources.transcripts.thread import WORK_SETTLES, Recorder, Thread
+from fleetglass.features.coding.sources.transcripts.units import Part
 
 # How long a subagent's new file waits for its parent's, which says what trace it is in.
 PARENT_ARRIVES = 10 * SECOND
 
 
 class GeminiSession(SessionReader[Line, Notes]):
-    lines = Lines(Line)
+    lines = LINES
     notes_type = Notes
 
     def files(self) -> list[File]:

@@ -3,7 +3,7 @@
 import re
 
 from fleetglass.features.coding.clients.gemini.schema import Tool
-from fleetglass.features.coding.records.activity import Ending
+from fleetglass.features.coding.records.settling import Ending
 from fleetglass.features.coding.sources.transcripts.names import tool_detail
 
 _STATUSES = {"success": Ending.OK, "error": Ending.ERROR, "cancelled": Ending.INTERRUPTED}

@@ -11,8 +11,8 @@ from concurrent.futures import Future, ProcessPoolExecutor
 
 import msgspec
 
-from fleetglass.features.coding.sources.transcripts.source import TASK_BYTES, Parser, Part, Unit
 from fleetglass.features.coding.sources.transcripts.thread import Options
+from fleetglass.features.coding.sources.transcripts.units import TASK_BYTES, Parser, Part, Unit
 
 # Booking is done by one process, which more than this many cannot keep busier.
 MAX_WORKERS = 3

@@ -14,8 +14,8 @@ from fleetglass.core.files.listing import File
 from fleetglass.core.files.tail import Cursor, continues
 from fleetglass.core.records.flaws import Flaw
 from fleetglass.core.records.kinds import AnyFact, AnyRecord
-from fleetglass.features.coding.sources.transcripts.source import PRESENT, TASK_BYTES, Part, Unit
 from fleetglass.features.coding.sources.transcripts.thread import Options, Recorder, Thread
+from fleetglass.features.coding.sources.transcripts.units import PRESENT, TASK_BYTES, Part, Unit
 
 L = TypeVar("L")
 N = TypeVar("N")

@@ -4,22 +4,26 @@ import os
 from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache, partial
 from pathlib import Path
-from typing import ClassVar, NamedTuple
-
-import msgspec
+from typing import ClassVar
 
 from fleetglass.core.files.listing import File, files_under
-from fleetglass.core.pipeline.source import Batch, Changed, Source, Watch
+from fleetglass.core.pipeline.source import Batch, Changed, Watch
 from fleetglass.core.records.base import identity
-from fleetglass.core.records.clock import HOUR, Millis
-from fleetglass.core.records.kinds import AnyFact, AnyRecord
+from fleetglass.core.records.clock import Millis
+from fleetglass.core.records.kinds import AnyFact
 from fleetglass.features.coding.records.activity import Turn
 from fleetglass.features.coding.records.live import Presence
-from fleetglass.features.coding.sources.transcripts.thread import Options
+from fleetglass.features.coding.sources.client_source import ClientSource
+from fleetglass.features.coding.sources.transcripts.units import (
+    PRESENT,
+    Parser,
+    Part,
+    Position,
+    Unit,
+)
 
-# A session counts as present on the live floor for this long after its last line.
-PRESENT = HOUR
 # A batch ends at either limit. Record keys are random, so large batches write far fewer pages.
 BATCH_RECORDS = 20_000
 BATCH_BYTES = 128 << 20
@@ -27,45 +31,12 @@ BATCH_BYTES = 128 << 20
 LARGE_BYTES = 8 << 20
 # Below this, starting other processes costs more than it saves.
 PARALLEL_BYTES = 64 << 20
-# What one of them is given at a time. A larger session is read here, in several batches.
-TASK_BYTES = 32 << 20
+# An open page asks for its reply again at every change of the fleet.
+REPLIES_KEPT = 16
 
 
-class Position(msgspec.Struct, array_like=True, frozen=True, gc=False):
-    # Of its files' names, sizes and times once they were read to their ends; else zero.
-    signature: int
-    size: int
-    # The parser's own state, which is decoded only when there is more to read.
-    state: bytes
-
-
-class Unit(NamedTuple):
-    """The files of one session."""
-
-    name: str
-    files: list[File]
-    state: bytes
-    unread: int
-
-
-class Part(msgspec.Struct, array_like=True):
-    """What a stretch of a unit held."""
-
-    unit: str
-    records: list[AnyRecord]
-    facts: dict[str, AnyFact | None]
-    state: bytes
-    size: int
-    last: bool
-
-
-Parser = Callable[[Unit, Options], Iterator[Part]]
-
-
-class Transcripts(Source[Position]):
+class Transcripts(ClientSource[Position]):
     position_type = Position
-    # A session's launch must be known before its records are booked.
-    after = ("record", "actions", "hooks")
     endings: ClassVar[tuple[str, ...]]
     title: ClassVar[str]
 
@@ -87,8 +58,33 @@ class Transcripts(Source[Position]):
     def adjust(self, part: Part) -> None:
         """Change what a parser found in the light of other units and of the ledger."""
 
-    def options(self, now: Millis) -> Options:
-        return Options(self.name, self.memory.machine, self.settings.content, now)
+    def holds(self, unit: str, agent: str, session: str) -> bool:
+        """Whether a unit's name shows it to be an agent's."""
+        return Path(unit).stem == session
+
+    def files_of(self, unit: str, agent: str, session: str) -> Iterable[str]:
+        """The files of a unit that may hold an agent's last reply, the likeliest first."""
+        return self.places(unit)
+
+    @staticmethod
+    def reply_in(path: str, is_subagent: bool) -> str:
+        """The last reply in a file, as Markdown."""
+        return ""
+
+    def find_reply(self, agent: str, session: str) -> Callable[[], str] | None:
+        """Among the files that have been read, so that an id never becomes a path of its own."""
+        facts, units = self.memory.facts, self.memory.positions
+        present = (name.partition("\0")[0] for name in facts if name.endswith(f"\0{agent}"))
+        named = (unit for unit in units if "\0" not in unit and self.holds(unit, agent, session))
+        unit = next(present, "") or next(named, "")
+        return partial(self._last_reply, unit, agent, session) if unit else None
+
+    def _last_reply(self, unit: str, agent: str, session: str) -> str:
+        for path in filter(os.path.isfile, self.files_of(unit, agent, session)):
+            stat = os.stat(path)
+            file = File(path, stat.st_size, stat.st_mtime_ns)
+            return _reply_in(type(self), file, agent != session)
+        return ""
 
     def watches(self) -> list[Watch]:
         return [Watch(root, self.endings, recursive=True) for root in self.roots()]
@@ -173,6 +169,11 @@ class Transcripts(Source[Position]):
             if away or name.partition("\0")[0] in batch.positions:
                 batch.facts[name] = None
         return batch
+
+
+@lru_cache(REPLIES_KEPT)
+def _reply_in(source: type[Transcripts], file: File, is_subagent: bool) -> str:
+    return source.reply_in(file.path, is_subagent)
 
 
 def _size(files: list[File]) -> int:

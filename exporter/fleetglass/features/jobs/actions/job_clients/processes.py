@@ -9,20 +9,13 @@ from typing import NamedTuple
 import psutil
 
 from fleetglass.core.processes.programs import program_name
-from fleetglass.features.coding.clients import Client
+from fleetglass.features.coding.clients import BY_PROGRAM
+from fleetglass.features.coding.clients.client import Client
+from fleetglass.features.coding.clients.invocation import UNAVAILABLE
 
-# A process may end, or belong to another user, at any moment.
-UNAVAILABLE = (psutil.Error, OSError)
 # Seconds for which a process that is not the job's may yet turn into a client.
 STARTING = 2.0
 
-_CLIENTS = {
-    "claude": Client.CLAUDE_CODE,
-    "claude-code": Client.CLAUDE_CODE,
-    "codex": Client.CODEX,
-    "gemini": Client.GEMINI_CLI,
-    "gemini-cli": Client.GEMINI_CLI,
-}
 _INTERPRETERS = ("node", "nodejs", "bun")
 
 
@@ -78,6 +71,6 @@ def _client(pid: int, parent: int) -> ClientProcess | None:
         if words and program_name(words[0]) in _INTERPRETERS:
             script = next((n for n, word in enumerate(words) if n and word[:1] != "-"), 0)
             words = words[script:]
-        if words and (client := _CLIENTS.get(program_name(words[0]))):
+        if words and (client := BY_PROGRAM.get(program_name(words[0]))):
             return ClientProcess(process, parent, client, tuple(words[1:]))
     return None

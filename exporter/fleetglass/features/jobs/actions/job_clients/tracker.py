@@ -1,29 +1,29 @@
 """Following a job's clients from start to end, and writing what is seen to the spool."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import msgspec
+import psutil
 
 from fleetglass.core.records.clock import SECOND, Millis, wall_clock
-from fleetglass.features.coding.clients import Client
-from fleetglass.features.jobs.actions.job_clients.gemini import GeminiSessions
-from fleetglass.features.jobs.actions.job_clients.invocation import Invocation, Invocations
+from fleetglass.features.coding.clients.invocation import Invocation
+from fleetglass.features.jobs.actions.job_clients.invocations import Invocations
 from fleetglass.features.jobs.actions.job_clients.processes import Processes
-from fleetglass.features.jobs.actions.job_clients.sessions import claude_sessions, codex_sessions
 from fleetglass.features.jobs.records.spooled import HEARTBEAT, ClientEvent, Joined, Left
 
 if TYPE_CHECKING:
-    from fleetglass.features.jobs.actions.job_clients.spending import Spending
+    from fleetglass.features.jobs.actions.job_clients.spending import PrintedSpending
 
 # Seconds between looks. However fast its model answers, a client shows its session for a tenth
 # of the time that it took to start. So the pause is a fraction of its age, within these bounds.
 SHORTEST_PAUSE = 0.005
 LONGEST_PAUSE = 0.1
 PAUSES_IN_AGE = 50
-# Telling two Geminis in one folder apart takes frequent looks. They are kept up for this long.
+# Telling a client from a rival outside the job takes frequent looks, kept up for this long.
 RIVALRY: Millis = 30 * SECOND
 
 
@@ -32,15 +32,14 @@ class Tracker:
         self._path, self._touched = path, began
         self._processes = Processes(leader)
         self._invocations = Invocations(self._processes, path.with_suffix(""), began)
-        self._geminis: dict[Invocation, GeminiSessions] = {}
-        self._spending: Spending | None = None
+        self._spending: PrintedSpending | None = None
         # The sessions that are the job's now, and when each of the others ceased to be.
         self._joined: set[str] = set()
         self._left: dict[str, Millis] = {}
 
     def pause(self) -> float:
         age = wall_clock() - self._invocations.latest_start
-        if age < RIVALRY and any(gemini.has_rivals for gemini in self._geminis.values()):
+        if age < RIVALRY and any(each.has_rivals for each in self._invocations.running):
             return SHORTEST_PAUSE
         return min(max(age / SECOND / PAUSES_IN_AGE, SHORTEST_PAUSE), LONGEST_PAUSE)
 
@@ -50,33 +49,26 @@ class Tracker:
 
     def follow_clients(self, output: Mapping[int, bytearray], last: bool) -> None:
         for invocation in self._invocations.running:
-            for session in self._sessions_of(invocation):
+            for session in invocation.current_sessions(partial(self._peers, invocation)):
                 self._join(invocation, session)
         self._read(output, last)
         self._invocations.retire()
-        self._geminis = {key: each for key, each in self._geminis.items() if key.processes}
         self._leave()
         if self._joined and abs(wall_clock() - self._touched) >= HEARTBEAT:
             self._touched = wall_clock()
             os.utime(self._path)
 
-    def _sessions_of(self, invocation: Invocation) -> Iterable[str]:
-        if invocation.client is Client.CLAUDE_CODE:
-            return claude_sessions(invocation)
-        if invocation.client is Client.CODEX:
-            return codex_sessions(invocation)
+    def _peers(self, invocation: Invocation) -> tuple[list[psutil.Process], set[int]]:
         everywhere = self._processes.of_the_machine()
-        geminis = [found.process for found in everywhere if found.client is Client.GEMINI_CLI]
-        of_the_job = {pid for each in self._invocations.running for pid in each.pids}
-        sessions = self._geminis.setdefault(invocation, GeminiSessions(invocation))
-        return sessions.look(geminis, of_the_job)
+        alike = [found.process for found in everywhere if found.client is invocation.client]
+        return alike, {pid for each in self._invocations.running for pid in each.pids}
 
     def _read(self, output: Mapping[int, bytearray], last: bool) -> None:
         if not self._spending and any(each.prints_json for each in self._invocations.running):
             # This takes 30 ms, which pass while the client starts.
-            from fleetglass.features.jobs.actions.job_clients.spending import Spending
+            from fleetglass.features.jobs.actions.job_clients.spending import PrintedSpending
 
-            self._spending = Spending(self._invocations)
+            self._spending = PrintedSpending(self._invocations)
         for invocation, session, spent in (
             self._spending.read(output, last) if self._spending else ()
         ):

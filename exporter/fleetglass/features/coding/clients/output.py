@@ -1,6 +1,5 @@
 """What a headless client prints: something to watch as it comes, and in the end a reply."""
 
-import re
 from contextlib import suppress
 from typing import Any, ClassVar
 
@@ -9,8 +8,7 @@ import msgspec
 from fleetglass.core.files.documents import UNREADABLE
 from fleetglass.core.files.lines import mended
 from fleetglass.core.privacy.redaction import without_controls
-from fleetglass.features.coding.clients.claude_code.schema import ModelUsage
-from fleetglass.features.coding.records.activity import Nanos, Usage
+from fleetglass.features.coding.records.usage import Nanos, Usage
 from fleetglass.features.coding.sources.transcripts.names import tool_detail
 
 # About a million tokens, so more than any next step could read.
@@ -18,8 +16,10 @@ MAX_OUTPUT_BYTES = 4 << 20
 # One event. A longer one is passed over, since parsed it could take thirty times its size.
 MAX_EVENT_BYTES = 2 * MAX_OUTPUT_BYTES
 
+# What taking an event apart raises when it has another shape than expected.
+MALFORMED = (*UNREADABLE, LookupError, TypeError, AttributeError)
+
 _TOO_LONG = f"Its reply may be in a line of over {MAX_EVENT_BYTES >> 20} MiB, which was not read."
-_CREDITS = re.compile(r"(?m)^[ \t]*▸ Credits:.*\n?")
 
 
 class Output:
@@ -60,14 +60,7 @@ class Output:
             self.shown += chunk
 
 
-class KiroOutput(Output):
-    terminal = (50, 200)
-
-    def text(self, last_bytes: int = MAX_OUTPUT_BYTES) -> str:
-        return _CREDITS.sub("", super().text(last_bytes))
-
-
-class _Events(Output):
+class EventOutput(Output):
     """A JSON object on each line. One that is not understood is passed over."""
 
     def __init__(self) -> None:
@@ -87,7 +80,7 @@ class _Events(Output):
         if len(self._line) > MAX_EVENT_BYTES:
             self.failure = self.failure or _TOO_LONG
         else:
-            with suppress(*UNREADABLE, LookupError, TypeError, AttributeError):
+            with suppress(*MALFORMED):
                 self._take(msgspec.json.decode(mended(bytes(self._line))))
         self._line.clear()
 
@@ -104,38 +97,3 @@ class _Events(Output):
 
     def _show_tool(self, name: str, arguments: object) -> None:
         self._show(f"→ {name} {' '.join(tool_detail(arguments).split())}\n".encode())
-
-
-class ClaudeOutput(_Events):
-    def _take(self, event: Any) -> None:
-        # The client's word on a subagent comes back through the lead.
-        if event.get("parent_tool_use_id"):
-            return
-        if event["type"] == "stream_event":
-            self._show(event["event"]["delta"]["text"].encode())
-        elif event["type"] == "assistant":
-            for block in event["message"]["content"]:
-                if block["type"] == "tool_use":
-                    self._show_tool(block["name"], block["input"])
-                elif block["type"] == "text":
-                    self._show(b"\n")
-        elif event["type"] == "result":
-            self._replied(str(event.get("result") or ""))
-            # A fatal error of the API still has the subtype "success".
-            if event.get("is_error"):
-                self.failure = self._reply or str(event["subtype"])
-            models = msgspec.convert(event["modelUsage"], dict[str, ModelUsage])
-            self.spent = {model: used.totals() for model, used in models.items()}
-
-
-class CodexOutput(_Events):
-    def _take(self, event: Any) -> None:
-        if event["type"] == "thread.started":
-            self.session = str(event["thread_id"])
-        elif event["type"] == "turn.failed":
-            self.failure = str(event["error"]["message"])
-        elif event["type"] == "item.started":
-            self._show_tool(event["item"]["type"].replace("_", " "), event["item"])
-        elif event["type"] == "item.completed" and event["item"]["type"] == "agent_message":
-            self._replied(str(event["item"]["text"]))
-            self._show(f"{self._reply}\n".encode())

@@ -7,44 +7,38 @@ outside the job remains, the session is not the job's.
 """
 
 import os
-import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from hashlib import sha256
+from dataclasses import dataclass, field
 from math import inf
 from pathlib import Path
 
-import msgspec
 import psutil
 
-from fleetglass.core.files.documents import UNREADABLE, files_in, read_json
+from fleetglass.core.files.documents import files_in
 from fleetglass.core.files.stamps import modified_at
-from fleetglass.core.records.clock import SECOND, wall_clock
-from fleetglass.features.jobs.actions.job_clients.invocation import Invocation
-from fleetglass.features.jobs.actions.job_clients.processes import UNAVAILABLE
-
-HEADER_BYTES = 4096
-
-_SESSION = re.compile(rb'"sessionId":\s*"([\w-]+)"')
+from fleetglass.core.records.clock import SECOND, Millis, wall_clock
+from fleetglass.features.coding.clients.gemini.workspace import session_in, store_of
+from fleetglass.features.coding.clients.invocation import UNAVAILABLE, Invocation, Peers
 
 
-class _Registry(msgspec.Struct):
-    projects: dict[str, str] = {}
+@dataclass(eq=False)
+class GeminiInvocation(Invocation):
+    # As at the last look: its time, each transcript's size, and the bytes that each process had
+    # written just before.
+    _looked: Millis = 0
+    _sizes: dict[str, int] = field(default_factory=dict)
+    _written: dict[int, int | None] = field(default_factory=dict)
+    # The processes that could have written all that a transcript has gained.
+    _suspects: dict[str, set[int]] = field(default_factory=dict)
 
+    @property
+    def home(self) -> Path:
+        # Its variable stands in for the user's home folder.
+        return self.home_in("GEMINI_CLI_HOME", "") / ".gemini"
 
-class GeminiSessions:
-    def __init__(self, gemini: Invocation) -> None:
-        self._gemini = gemini
-        # As at the last look: its time, each transcript's size, and the bytes that each process
-        # had written just before.
-        self._looked = 0
-        self._sizes: dict[str, int] = {}
-        self._written: dict[int, int | None] = {}
-        # The processes that could have written all that a transcript has gained.
-        self._suspects: dict[str, set[int]] = {}
-        self.has_rivals = False
-
-    def look(self, geminis: Iterable[psutil.Process], of_the_job: set[int]) -> Iterator[str]:
+    def current_sessions(self, peers: Peers) -> Iterator[str]:
+        geminis, of_the_job = peers()
         nearby = [process for process in geminis if self._is_nearby(process)]
         now, before = wall_clock(), _bytes_written(nearby)
         growth = self._growth()
@@ -52,14 +46,14 @@ class GeminiSessions:
         for path, gained in growth.items():
             able = {pid for pid in {*self._written, *before} if self._most(pid, after) >= gained}
             suspects = self._suspects[path] = self._suspects.get(path, able) & able
-            if suspects & self._gemini.pids and suspects <= of_the_job:
-                yield from _session_in(path)
+            if suspects & self.pids and suspects <= of_the_job:
+                yield from filter(None, [session_in(Path(path))])
         self._looked, self._written = now, before
         self.has_rivals = not before.keys() <= of_the_job
 
     def _is_nearby(self, process: psutil.Process) -> bool:
         with suppress(*UNAVAILABLE):
-            return process.cwd() == self._gemini.folder
+            return process.cwd() == self.folder
         return False
 
     def _most(self, pid: int, after: dict[int, int | None]) -> float:
@@ -78,13 +72,8 @@ class GeminiSessions:
         return growth
 
     def _transcripts(self) -> list[os.DirEntry[str]]:
-        home, folder = self._gemini.home, self._gemini.folder
-        # Older versions keep no registry.
-        name = sha256(os.fsencode(folder)).hexdigest()
-        with suppress(*UNREADABLE):
-            name = read_json(home / "projects.json", _Registry).projects.get(folder, name)
         with suppress(OSError):
-            return files_in(home / "tmp" / name / "chats", ".jsonl", ".json")
+            return files_in(store_of(self.home, self.folder) / "chats", ".jsonl", ".json")
         return []
 
 
@@ -96,9 +85,3 @@ def _bytes_written(processes: Iterable[psutil.Process]) -> dict[int, int | None]
         with suppress(*UNAVAILABLE, AttributeError):
             written[process.pid] = process.io_counters().write_chars
     return written
-
-
-def _session_in(path: str) -> Iterator[str]:
-    with suppress(OSError), Path(path).open("rb") as file:
-        if header := _SESSION.search(file.read(HEADER_BYTES)):
-            yield header[1].decode()

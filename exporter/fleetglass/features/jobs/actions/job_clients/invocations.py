@@ -1,82 +1,24 @@
 """The starts of clients within a job."""
 
-import os
 from collections import deque
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
 
 import psutil
 
 from fleetglass.core.records.clock import Millis, wall_clock
 from fleetglass.core.records.traceparent import caller_of
-from fleetglass.features.coding.clients import Client
-from fleetglass.features.jobs.actions.job_clients.processes import (
-    UNAVAILABLE,
-    ClientProcess,
-    Processes,
-)
+from fleetglass.features.coding import clients
+from fleetglass.features.coding.clients.invocation import UNAVAILABLE, Invocation
+from fleetglass.features.jobs.actions.job_clients.processes import ClientProcess, Processes
 
 # A script may print a client's account after others have run. So many are remembered for that.
 MAX_ENDED = 1000
 STDOUT = 1
 
-_HOMES = {
-    Client.CLAUDE_CODE: ("CLAUDE_CONFIG_DIR", ".claude"),
-    Client.CODEX: ("CODEX_HOME", ".codex"),
-    Client.GEMINI_CLI: ("GEMINI_CLI_HOME", ".gemini"),
+_KINDS: dict[str, type[Invocation]] = {
+    client.name: client.load(client.invocation) for client in clients.ALL if client.invocation
 }
-
-
-@dataclass(eq=False)
-class Invocation:
-    client: Client
-    arguments: tuple[str, ...]
-    environment: dict[str, str]
-    folder: str
-    # It had not started yet at this time.
-    since: Millis
-    # The span that it was started under, if that is in the run's trace.
-    span_id: str
-    # Those that live, and all that it had. A launcher and the program that it starts are one.
-    processes: list[psutil.Process] = field(default_factory=list)
-    pids: set[int] = field(default_factory=set)
-    sessions: set[str] = field(default_factory=set)
-    # When it was found to have ended.
-    until: Millis | None = None
-    # Where its JSON goes to a file: the path, and how much of the file was there before.
-    redirection: tuple[str, int] | None = None
-
-    @property
-    def prints_json(self) -> bool:
-        formats = " ".join(self.values("-o", "--output-format"))
-        return self.has("--json", "--experimental-json") or "json" in formats
-
-    @property
-    def workplace(self) -> Path:
-        chosen = self.values("-C", "--cd") if self.client is Client.CODEX else []
-        return Path(os.path.normpath(Path(self.folder, *chosen[-1:])))
-
-    @property
-    def home(self) -> Path:
-        """The client's own folder."""
-        variable, name = _HOMES[self.client]
-        chosen = self.environment.get(variable)
-        if chosen and self.client is not Client.GEMINI_CLI:
-            return Path(self.folder, chosen)
-        # Gemini CLI's variable stands in for the user's home folder.
-        return Path(self.folder, chosen or self.environment.get("HOME") or Path.home(), name)
-
-    def has(self, *words: str) -> bool:
-        return any(argument.partition("=")[0] in words for argument in self.arguments)
-
-    def values(self, *options: str) -> list[str]:
-        found = []
-        for argument, following in zip(self.arguments, (*self.arguments[1:], ""), strict=False):
-            name, equals, value = argument.partition("=")
-            if name in options:
-                found.append(value if equals else following)
-        return found
 
 
 class Invocations:
@@ -121,8 +63,8 @@ class Invocations:
             if trace and self._stem.with_name(f"{trace}.start").exists():
                 return None
             span_id = ""
-        folder = found.process.cwd()
-        invocation = Invocation(found.client, found.arguments, environment, folder, since, span_id)
+        kind, folder = _KINDS.get(found.client.name, Invocation), found.process.cwd()
+        invocation = kind(found.client, found.arguments, environment, folder, since, span_id)
         if invocation.prints_json:
             invocation.redirection = _redirection(found.process)
         self.running.append(invocation)

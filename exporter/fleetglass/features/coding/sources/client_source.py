@@ -1,0 +1,27 @@
+"""What the source of any coding client is, whether the client keeps files or a database."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from fleetglass.core.pipeline.source import Source
+from fleetglass.core.records.clock import Millis
+from fleetglass.features.coding.sources.transcripts.thread import Options
+
+P = TypeVar("P")
+
+
+class ClientSource(Source[P]):
+    # A session's launch must be known before its records are booked.
+    after = ("record", "actions", "hooks")
+
+    def options(self, now: Millis) -> Options:
+        """What a `Recorder` needs."""
+        return Options(self.name, self.memory.machine, self.settings.content, now)
+
+    def find_reply(self, agent: str, session: str) -> Callable[[], str] | None:
+        """A function that reads an agent's last reply, or None if the agent is not this client's.
+
+        A lead's id is its session's. This runs under the ledger's lock, so it looks only in
+        `memory` and leaves the reading to the function.
+        """
+        return None

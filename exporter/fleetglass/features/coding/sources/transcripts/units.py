@@ -1,0 +1,47 @@
+"""A unit, which is the files of one session, on its way to a parser and back."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import msgspec
+
+from fleetglass.core.files.listing import File
+from fleetglass.core.records.clock import HOUR
+from fleetglass.core.records.kinds import AnyFact, AnyRecord
+from fleetglass.features.coding.sources.transcripts.thread import Options
+
+# A session counts as present on the live floor for this long after its last line.
+PRESENT = HOUR
+# What one process is given at a time. A larger session is read in several batches.
+TASK_BYTES = 32 << 20
+
+
+class Position(msgspec.Struct, array_like=True, frozen=True, gc=False):
+    # Of its files' names, sizes and times once they were read to their ends; else zero.
+    signature: int
+    size: int
+    # The parser's own state, which is decoded only when there is more to read.
+    state: bytes
+
+
+class Unit(NamedTuple):
+    """The files of one session."""
+
+    name: str
+    files: list[File]
+    state: bytes
+    unread: int
+
+
+class Part(msgspec.Struct, array_like=True):
+    """What a stretch of a unit held."""
+
+    unit: str
+    records: list[AnyRecord]
+    facts: dict[str, AnyFact | None]
+    state: bytes
+    size: int
+    last: bool
+
+
+Parser = Callable[[Unit, Options], Iterator[Part]]
