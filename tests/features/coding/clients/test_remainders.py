@@ -3,6 +3,7 @@
 import pytest
 
 from fleetglass.core.pipeline.intake import Intake
+from fleetglass.core.pipeline.intake_rules import Arrival
 from fleetglass.core.pipeline.source import Batch
 from fleetglass.core.records.clock import DAY
 from fleetglass.core.settings import Price
@@ -115,7 +116,7 @@ def test_a_model_with_no_price_is_unpriced_never_free_and_booked_later(seen, lea
 
 
 def note(seen, *notes):
-    Intake(seen.settings, seen.ledger).commit("gardens", Batch(list(notes)), 0, NOW)
+    Intake(seen.settings, seen.ledger).commit(Arrival("gardens", Batch(list(notes)), NOW, 0))
     return seen.read()
 
 
