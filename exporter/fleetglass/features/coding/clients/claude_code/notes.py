@@ -23,8 +23,6 @@ class Notes(msgspec.Struct, array_like=True):
     # That of the first line. Later lines follow the agent into subfolders.
     project: str = ""
     turns: list[Place] = []
-    # The trace of each subagent.
-    traces: dict[str, bytes] = {}
     # Whether the client has exited since the last line, and when it came back each time before.
     exited: bool = False
     resumed: list[Millis] = []

@@ -1,5 +1,6 @@
 """The files of one Claude Code session: whose each is, and when the client left and came back."""
 
+import os
 from bisect import bisect_right
 from functools import cached_property
 from pathlib import Path
@@ -16,7 +17,8 @@ from fleetglass.features.coding.records.sessions import ClientTotal
 from fleetglass.features.coding.records.usage import DOLLAR
 from fleetglass.features.coding.sources.transcripts.names import project_of
 from fleetglass.features.coding.sources.transcripts.reading import SessionReader
-from fleetglass.features.coding.sources.transcripts.thread import Recorder, Thread
+from fleetglass.features.coding.sources.transcripts.thread import Options, Recorder, Thread
+from fleetglass.features.coding.sources.transcripts.units import Unit
 
 # The last turns are remembered between readings, for a subagent whose file appears late.
 TURNS_KEPT = 10
@@ -30,15 +32,17 @@ class ClaudeSession(SessionReader[Line, Notes]):
     # Where a session that made a worktree for itself was started.
     _started_in = ""
 
-    @cached_property
-    def _metas(self) -> dict[File, SubagentMeta]:
-        """The files in the session's own folder. Compactions go last, as they spawn nothing."""
-        lead = f"/{self.unit.name}.jsonl"
-        return {file: _meta(file) for file in self.unit.files if not file.path.endswith(lead)}
+    def __init__(self, unit: Unit, options: Options) -> None:
+        super().__init__(unit, options)
+        self._changed = [file for file in unit.files if not self.is_untouched(file)]
+        # Of those in the session's own folder.
+        lead = f"/{unit.name}.jsonl"
+        self._metas = {file: _meta(file) for file in self._changed if not file.path.endswith(lead)}
 
     def files(self) -> list[File]:
+        """Each after the one that spawned it. Compactions go last, as they spawn nothing."""
         metas = self._metas
-        return sorted(self.unit.files, key=lambda f: metas[f].spawn_depth if f in metas else 0)
+        return sorted(self._changed, key=lambda f: metas[f].spawn_depth if f in metas else 0)
 
     def has_exited(self) -> bool:
         return self.notes.exited
@@ -117,13 +121,16 @@ class ClaudeSession(SessionReader[Line, Notes]):
         thread.actor_type, recorder.task = meta.agent_type, meta.description
         thread.spawner = meta.parent_agent_id or thread.session
         if not thread.answered:
-            traces = self.notes.traces
-            thread.trace_id = traces.get(meta.parent_agent_id) or thread.trace_id
-            traces[thread.actor] = thread.trace_id
+            if parent := meta.parent_agent_id and self._named.get(f"agent-{meta.parent_agent_id}"):
+                thread.trace_id = self.progress(parent).thread.trace_id or thread.trace_id
             if thread.turn and thread.trace_id:
                 thread.turn.trace_id = thread.trace_id
         if meta.tool_use_id and thread.trace_id:
             thread.parent = identity(f"tool {meta.tool_use_id}")
+
+    @cached_property
+    def _named(self) -> dict[str, File]:
+        return {os.path.basename(f.path).removesuffix(".jsonl"): f for f in self.unit.files}
 
     def _exit(self, recorder: Recorder, line: Line, at: Millis) -> None:
         thread, notes = recorder.thread, self.notes

@@ -84,7 +84,8 @@ class FileNotes(msgspec.Struct, array_like=True):
 class Notes(msgspec.Struct, array_like=True):
     # By session: ids that users choose can begin alike, and then share a unit.
     leads: dict[str, Lead] = {}
-    files: dict[str, FileNotes] = {}
+    # When the latest subagent was given its task.
+    last_assigned: Millis = 0
     # Since when each subagent's file has been waiting for its parent's.
     waiting: dict[str, Millis] = {}
     # Whether the lead has said something that its subagents have not been told.

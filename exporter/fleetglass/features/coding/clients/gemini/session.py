@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 
+import msgspec
+
 from fleetglass.core.files.documents import UNREADABLE, cause_of
 from fleetglass.core.files.lines import millis
 from fleetglass.core.files.listing import File
@@ -19,7 +21,7 @@ from fleetglass.features.coding.records.activity import Turn
 from fleetglass.features.coding.sources.transcripts.names import project_of
 from fleetglass.features.coding.sources.transcripts.reading import SessionReader
 from fleetglass.features.coding.sources.transcripts.thread import WORK_SETTLES, Recorder, Thread
-from fleetglass.features.coding.sources.transcripts.units import Part
+from fleetglass.features.coding.sources.transcripts.units import Part, name_of
 
 # How long a subagent's new file waits for its parent's, which says what trace it is in.
 PARENT_ARRIVES = 10 * SECOND
@@ -36,12 +38,13 @@ class GeminiSession(SessionReader[Line, Notes]):
         return self.notes.has_news or bool(self.notes.waiting)
 
     def tidy(self) -> None:
-        notes, names = self.notes, set(map(_name, self.unit.files))
-        notes.files = {name: each for name, each in notes.files.items() if name in names}
+        notes, names = self.notes, set(map(name_of, self.unit.files))
         notes.waiting = {name: since for name, since in notes.waiting.items() if name in names}
         notes.has_news = False
 
     def read(self, file: File) -> Iterator[Part]:
+        if self.is_untouched(file) and not self.is_undecided():
+            return
         if not file.path.endswith(".jsonl"):
             self._read_document(file)
         elif not self._waits_for_parent(file):
@@ -51,9 +54,7 @@ class GeminiSession(SessionReader[Line, Notes]):
         thread = recorder.thread
         if not lines:
             return
-        if not thread.session:
-            self._begin(lines[0], recorder, file)
-        notes = self.notes.files.setdefault(_name(file), FileNotes(thread.session))
+        notes = self._notes_on(file) if thread.session else self._begin(lines[0], recorder, file)
         lead = self.notes.leads.setdefault(thread.session, Lead())
         conversation = Conversation(recorder, notes, lead, self.options)
         seen, spawns = lead.seen, lead.spawns.copy()
@@ -63,19 +64,18 @@ class GeminiSession(SessionReader[Line, Notes]):
                 thread.seen = max(at, thread.seen)
                 if thread.actor and not notes.assignment:
                     notes.assignment = _assignment(line, at)
+                    self.notes.last_assigned = max(at, self.notes.last_assigned)
                     if turn := lead.turn_at(at):
                         thread.trace_id, thread.parent = turn.trace_id, turn.key
             conversation.take(line, at)
+        self.progress(file).notes = msgspec.msgpack.encode(notes)
         if not thread.actor:
             lead.seen = max(thread.seen, lead.seen)
             # Versions that write a call only when it ends leave a subagent waiting for any line.
-            is_awaited = any(
-                each.assignment and seen < each.assignment.at for each in self.notes.files.values()
-            )
-            self.notes.has_news |= is_awaited or lead.spawns != spawns
+            self.notes.has_news |= seen < self.notes.last_assigned or lead.spawns != spawns
 
     def finish(self, recorder: Recorder, file: File) -> Thread:
-        notes, now = self.notes.files.get(_name(file), FileNotes()), self.options.now
+        notes, now = self._notes_on(file), self.options.now
         if notes.set_aside:
             Recorder(notes.set_aside, self.options, self.out).pause(min(notes.set_aside.seen, now))
         is_placed = not notes.assignment or self._place(recorder, notes.assignment)
@@ -98,13 +98,17 @@ class GeminiSession(SessionReader[Line, Notes]):
         recorder = Recorder(Thread(), self.options, self.out)
         self.take(lines, recorder, file)
         self.finish(recorder, file)
-        self.notes.files.pop(_name(file), None)
+        self.progress(file).notes = b""
 
-    def _begin(self, header: Line, recorder: Recorder, file: File) -> None:
+    def _notes_on(self, file: File) -> FileNotes:
+        stored = self.progress(file).notes
+        return msgspec.msgpack.decode(stored, type=FileNotes) if stored else FileNotes()
+
+    def _begin(self, header: Line, recorder: Recorder, file: File) -> FileNotes:
         thread, stem = recorder.thread, _storable(Path(file.path).stem)
         name = _storable(stand_in_name(self._store))
         thread.session = header.session_id or f"{name}-{stem}"
-        self.notes.files[_name(file)] = FileNotes(thread.session)
+        notes = FileNotes(thread.session)
         if parent := self._parent(file):
             thread.session, thread.actor = parent, header.session_id or stem
         elif header.kind == "subagent":
@@ -114,6 +118,7 @@ class GeminiSession(SessionReader[Line, Notes]):
             thread.actor_type, thread.spawner = "subagent", thread.session
         thread.project = project_of(self._workspace) if self._workspace else name
         recorder.began_in(self._workspace, millis(header.start_time) or file.modified)
+        return notes
 
     def _place(self, recorder: Recorder, assignment: Assignment) -> bool:
         """Put a subagent under the call that started it. False while that is still to be known."""
@@ -136,9 +141,9 @@ class GeminiSession(SessionReader[Line, Notes]):
         return True
 
     def _waits_for_parent(self, file: File) -> bool:
-        notes, name, now = self.notes, _name(file), self.options.now
+        notes, name, now = self.notes, name_of(file), self.options.now
         since = notes.waiting.pop(name, min(file.modified, now))
-        if not (parent := self._parent(file)) or name in notes.files:
+        if not (parent := self._parent(file)) or self.progress(file).notes:
             return False
         if since + PARENT_ARRIVES <= now:
             return False
@@ -153,7 +158,7 @@ class GeminiSession(SessionReader[Line, Notes]):
 
     def _parent(self, file: File) -> str:
         """The session in whose folder of subagents a file is, if any."""
-        match Path(file.path).relative_to(self._store).parts:
+        match file.path.removeprefix(f"{self._store}/").split("/"):
             case ["chats", session, _, *_]:
                 return _storable(session)
         return ""
@@ -171,10 +176,6 @@ class GeminiSession(SessionReader[Line, Notes]):
 
 def _assignment(line: Line, at: Millis) -> Assignment:
     return Assignment(at, identity(line.text))
-
-
-def _name(file: File) -> str:
-    return _storable(file.path)
 
 
 def _storable(path: str) -> str:

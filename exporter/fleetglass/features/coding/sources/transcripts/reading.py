@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any, ClassVar, Generic, TypeVar
 
 import msgspec
+from msgspec.msgpack import encode
 
 from fleetglass.core.files.compressed import COMPRESSED, DamagedError, open_transcript
 from fleetglass.core.files.documents import cause_of
@@ -15,28 +16,49 @@ from fleetglass.core.files.tail import Cursor, continues
 from fleetglass.core.records.flaws import Flaw
 from fleetglass.core.records.kinds import AnyFact, AnyRecord
 from fleetglass.features.coding.sources.transcripts.thread import Options, Recorder, Thread
-from fleetglass.features.coding.sources.transcripts.units import PRESENT, TASK_BYTES, Part, Unit
+from fleetglass.features.coding.sources.transcripts.units import (
+    PRESENT,
+    TASK_BYTES,
+    Part,
+    Position,
+    Unit,
+    name_of,
+)
 
 L = TypeVar("L")
 N = TypeVar("N")
+
+# With more files than this, each has a position of its own, so that a new line costs the same
+# however many there are. With fewer, one position for all is quicker to load.
+MAX_FILES_TOGETHER = 8
 
 
 class Progress(msgspec.Struct, array_like=True):
     cursor: Cursor = msgspec.field(default_factory=Cursor)
     thread: Thread = msgspec.field(default_factory=Thread)
+    # What a client's reader remembers about this file alone.
+    notes: bytes = b""
+
+
+_PROGRESS = msgspec.msgpack.Decoder(Progress)
+
+
+class NoNotes(msgspec.Struct):
+    pass
 
 
 class SessionReader(ABC, Generic[L, N]):
     """`L` is a line of the format, and `N` what it remembers about a session."""
 
     lines: ClassVar[Lines[Any]]
-    notes_type: ClassVar[Any]
+    notes_type: ClassVar[Any] = NoNotes
 
     def __init__(self, unit: Unit, options: Options) -> None:
         self.unit, self.options = unit, options
         self.out: list[AnyRecord] = []
         self._facts: dict[str, AnyFact | None] = {}
         self._size = 0
+        self._listed = {name_of(file): file for file in unit.files}
         self._files: dict[str, Progress] = {}
         self.notes: N = self.notes_type()
         if unit.state:
@@ -66,8 +88,8 @@ class SessionReader(ABC, Generic[L, N]):
         reader = cls(unit, options, **more)
         if not all(map(reader.continues, reader.files())):
             # It was rewritten. What we have seen already is known by its identity.
-            reader = cls(unit._replace(state=b""), options, **more)
-        for name in reader._files.keys() - map(_name, reader.unit.files):
+            reader = cls(unit._replace(state=b"", apart={}), options, **more)
+        for name in reader._files.keys() - reader._listed.keys():
             del reader._files[name]
             reader._facts[f"flaw/{name}"] = None
         whole = True
@@ -84,12 +106,16 @@ class SessionReader(ABC, Generic[L, N]):
         yield reader._part(last=whole and not reader.is_undecided())
 
     def read(self, file: File) -> Iterator[Part]:
-        progress = self._files.setdefault(_name(file), Progress())
-        if progress.cursor.offset == file.size and not self.is_undecided():
+        if self.is_untouched(file) and not self.is_undecided():
+            return
+        progress = self.progress(file)
+        recorder = Recorder(progress.thread, self.options, self.out)
+        if progress.cursor.offset == file.size and not file.path.endswith(COMPRESSED):
+            if self.is_undecided():
+                progress.thread = self.finish(recorder, file)
             return
         if not progress.cursor.offset or file.path.endswith(COMPRESSED):
             self.sound(file)
-        recorder = Recorder(progress.thread, self.options, self.out)
         try:
             with open_transcript(file.path) as opened:
                 for lines, cursor, problem in self.lines.read(opened, progress.cursor):
@@ -112,28 +138,44 @@ class SessionReader(ABC, Generic[L, N]):
         return recorder.pause(min(max(file.modified, thread.seen), now))
 
     def flawed(self, file: File, cause: str) -> None:
-        self._facts[f"flaw/{_name(file)}"] = Flaw(file.path, cause)
+        self._facts[f"flaw/{name_of(file)}"] = Flaw(file.path, cause)
 
     def sound(self, file: File) -> None:
-        self._facts[f"flaw/{_name(file)}"] = None
+        self._facts[f"flaw/{name_of(file)}"] = None
 
     def continues(self, file: File) -> bool:
         """Whether what has been read of it is still there."""
-        if progress := self._files.get(_name(file)):
+        if not self.is_untouched(file) and (cursor := self.progress(file).cursor).offset:
             with suppress(OSError, DamagedError), open_transcript(file.path) as opened:
-                return continues(opened, progress.cursor)
+                return continues(opened, cursor)
         return True
+
+    def progress(self, file: File) -> Progress:
+        if (name := name_of(file)) not in self._files:
+            stored = self.unit.apart.get(name)
+            self._files[name] = _PROGRESS.decode(stored.state) if stored else Progress()
+        return self._files[name]
+
+    def is_untouched(self, file: File) -> bool:
+        """Whether its own position shows it to be read to its end, so it need not be opened."""
+        stored = None if (name := name_of(file)) in self._files else self.unit.apart.get(name)
+        return bool(stored and stored.size == file.size and stored.signature == file.modified)
 
     def state(self) -> bytes:
         """What another reader needs to go on from here."""
-        return msgspec.msgpack.encode((self._files, self.notes))
+        together = len(self._listed) <= MAX_FILES_TOGETHER
+        return encode((self._files if together else {}, self.notes))
+
+    def _apart(self) -> dict[str, Position]:
+        held = self._files if len(self._listed) > MAX_FILES_TOGETHER else {}
+        return {
+            name: Position(self._listed[name].modified, each.cursor.offset, encode(each))
+            for name, each in held.items()
+        }
 
     def _part(self, last: bool) -> Part:
-        part = Part(self.unit.name, self.out.copy(), self._facts, self.state(), self._size, last)
+        records, state, apart = self.out.copy(), self.state(), self._apart()
+        part = Part(self.unit.name, records, self._facts, state, self._size, last, apart)
         self.out.clear()
         self._facts, self._size = {}, 0
         return part
-
-
-def _name(file: File) -> str:
-    return file.path.encode(errors="replace").decode()

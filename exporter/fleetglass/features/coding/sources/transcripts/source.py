@@ -22,6 +22,7 @@ from fleetglass.features.coding.sources.transcripts.units import (
     Part,
     Position,
     Unit,
+    name_of,
 )
 
 # A batch ends at either limit. Record keys are random, so large batches write far fewer pages.
@@ -101,7 +102,9 @@ class Transcripts(ClientSource[Position]):
         for name, files in found.items():
             was = positions.get(name) or Position(0, 0, b"")
             if was.signature != signatures[name]:
-                units.append(Unit(name, files, was.state, max(_size(files) - was.size, 1)))
+                apart = self._apart(name, files) if was.state else {}
+                unread = max(_size(files) - was.size, 1)
+                units.append(Unit(name, files, was.state, unread, apart))
         # Oldest first, so that a session is read before a copy of it.
         units.sort(key=lambda unit: (max(file.modified_ns for file in unit.files), unit.name))
         batch, size, done = self._forgetting(found if changed is None else None, now), 0, 0
@@ -115,12 +118,17 @@ class Transcripts(ClientSource[Position]):
             batch.facts |= self._facts(part)
             signature = signatures[part.unit] if part.last else 0
             batch.positions[part.unit] = Position(signature, _size(found[part.unit]), part.state)
+            batch.positions |= {f"{part.unit}\0{name}": each for name, each in part.apart.items()}
             size, done = size + part.size, done + part.size
             if len(batch.records) >= BATCH_RECORDS or size >= BATCH_BYTES:
                 batch.progress = min(done / total, 1)
                 yield batch
                 batch, size = Batch(), 0
         yield batch
+
+    def _apart(self, unit: str, files: list[File]) -> dict[str, Position]:
+        stored, names = self.memory.positions.get, map(name_of, files)
+        return {name: position for name in names if (position := stored(f"{unit}\0{name}"))}
 
     def _facts(self, part: Part) -> dict[str, AnyFact | None]:
         facts = {f"{part.unit}\0{name}": fact for name, fact in part.facts.items()}
@@ -163,7 +171,9 @@ class Transcripts(ClientSource[Position]):
         """Drop what belonged to deleted transcripts. Were they to return, nothing counts twice."""
         batch = Batch[Position]()
         if found is not None:
-            batch.positions = {name: None for name in self.memory.positions if name not in found}
+            batch.positions = dict.fromkeys(_gone(self.memory.positions, found))
+            files = (name for name in batch.positions if "\0" in name)
+            batch.facts = {name.replace("\0", "\0flaw/"): None for name in files}
         for name, fact in self.memory.facts.items():
             away = isinstance(fact, Presence) and fact.seen < now - PRESENT
             if away or name.partition("\0")[0] in batch.positions:
@@ -174,6 +184,14 @@ class Transcripts(ClientSource[Position]):
 @lru_cache(REPLIES_KEPT)
 def _reply_in(source: type[Transcripts], file: File, is_subagent: bool) -> str:
     return source.reply_in(file.path, is_subagent)
+
+
+def _gone(positions: Iterable[str], found: dict[str, list[File]]) -> set[str]:
+    """A position is named after its unit, or after its unit and its file."""
+    gone = set(positions) - found.keys()
+    for unit in {name.partition("\0")[0] for name in gone} & found.keys():
+        gone -= {f"{unit}\0{name_of(file)}" for file in found[unit]}
+    return gone
 
 
 def _size(files: list[File]) -> int:

@@ -1,6 +1,6 @@
 """A unit, which is the files of one session, on its way to a parser and back."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 import msgspec
@@ -17,7 +17,10 @@ TASK_BYTES = 32 << 20
 
 
 class Position(msgspec.Struct, array_like=True, frozen=True, gc=False):
-    # Of its files' names, sizes and times once they were read to their ends; else zero.
+    """How far a unit has been read, or one file of a unit that has many."""
+
+    # For a unit, a hash of its files' names, sizes and times once they were read to their ends,
+    # and else zero. For a file, when it was last changed.
     signature: int
     size: int
     # The parser's own state, which is decoded only when there is more to read.
@@ -31,6 +34,8 @@ class Unit(NamedTuple):
     files: list[File]
     state: bytes
     unread: int
+    # The positions of single files, by `name_of`.
+    apart: Mapping[str, Position] = {}
 
 
 class Part(msgspec.Struct, array_like=True):
@@ -42,6 +47,12 @@ class Part(msgspec.Struct, array_like=True):
     state: bytes
     size: int
     last: bool
+    apart: dict[str, Position]
 
 
 Parser = Callable[[Unit, Options], Iterator[Part]]
+
+
+def name_of(file: File) -> str:
+    """Its path in a form that can be stored. A file's name need not be UTF-8."""
+    return file.path if file.path.isascii() else file.path.encode(errors="replace").decode()
