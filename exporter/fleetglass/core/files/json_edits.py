@@ -7,7 +7,7 @@ import msgspec
 
 from fleetglass.core.errors import Conflict
 from fleetglass.core.files.fleet_files import Original
-from fleetglass.core.files.lines import is_denser
+from fleetglass.core.files.foreign_json import is_denser
 from fleetglass.core.files.nesting import MAX_NESTING, too_deep
 
 # Values stay unparsed until they are asked for, so `1.10` and `1e400` survive.

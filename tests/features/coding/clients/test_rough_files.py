@@ -8,7 +8,8 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from fleetglass.core.files.lines import MAX_LINE_BYTES, MAX_VALUES
+from fleetglass.core.files.foreign_json import MAX_VALUES
+from fleetglass.core.files.json_lines import MAX_TRANSCRIPT_LINE_BYTES
 from fleetglass.core.records.clock import DAY, wall_clock
 from fleetglass.features.coding.records.activity import ToolCall
 from fleetglass.features.coding.sources.transcripts.source import PARALLEL_BYTES
@@ -110,11 +111,11 @@ def test_json_that_is_too_dense_is_refused_by_name(seen, lead, tmp_path, name, s
 
 
 def test_huge_lines_in_a_huge_file_stay_within_the_memory_bound(tmp_path, lead):
-    lead.prompt("🙂\ud83d" + "x" * (MAX_LINE_BYTES - 1000))
-    for lists in (MAX_VALUES // 2 - 100, MAX_LINE_BYTES // 4):
+    lead.prompt("🙂\ud83d" + "x" * (MAX_TRANSCRIPT_LINE_BYTES - 1000))
+    for lists in (MAX_VALUES // 2 - 100, MAX_TRANSCRIPT_LINE_BYTES // 4):
         arguments = b'{"type":"user","message":{"content":[{"input":[%b0]}]}}\n'
         lead.raw(arguments % (b"[]," * lists))
-    lead.prompt().use("a").result("a", "x" * MAX_LINE_BYTES)
+    lead.prompt().use("a").result("a", "x" * MAX_TRANSCRIPT_LINE_BYTES)
     for _ in range(300):
         lead.reply(dollars=3, fields={"padding": "x" * 1_500_000})
     # A small parent, because a child starts out with its parent's peak.

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from fleetglass.core.files.lines import MAX_BACKWARD_LINE_BYTES
+from fleetglass.core.files.json_lines import MAX_BACKWARD_LINE_BYTES
 from fleetglass.core.ledger.view import View
 from fleetglass.core.pipeline.source import Memory
 from fleetglass.core.privacy.redaction import redact

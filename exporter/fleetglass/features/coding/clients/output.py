@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import msgspec
 
 from fleetglass.core.files.documents import UNREADABLE
-from fleetglass.core.files.lines import mended
+from fleetglass.core.files.foreign_json import mended
 from fleetglass.core.privacy.redaction import without_controls
 from fleetglass.features.coding.records.usage import Nanos, Usage
 from fleetglass.features.coding.sources.transcripts.names import tool_detail

@@ -23,7 +23,7 @@ from fleetglass.features.coding.clients.codex.family import thread_in
 from fleetglass.features.coding.clients.codex.source import Codex
 from fleetglass.features.coding.clients.gemini.source import Gemini
 from fleetglass.features.coding.records.activity import ModelCall, ToolCall
-from fleetglass.features.coding.sources.transcripts.reading import Progress
+from fleetglass.features.coding.sources.transcripts.reading import FileProgress
 from fleetglass.features.coding.sources.transcripts.source import Transcripts
 from fleetglass.features.coding.sources.transcripts.thread import Options
 
@@ -31,7 +31,7 @@ log = logging.getLogger("fleetglass")
 
 # The mode of a Codex call whose rollout records no tier. It keeps the one it was booked with.
 UNRECORDED = "?"
-_STATE = msgspec.msgpack.Decoder(tuple[dict[str, Progress], msgspec.Raw])
+_STATE = msgspec.msgpack.Decoder(tuple[dict[str, FileProgress], msgspec.Raw])
 
 
 @dataclass

@@ -13,23 +13,23 @@ from fleetglass.features.coding.records.usage import DOLLAR, NO_USAGE, LooseUsag
 from fleetglass.features.coding.rules.prices import Prices
 
 
-class Message(msgspec.Struct):
+class StreamMessage(msgspec.Struct):
     id: str = ""
     model: str = ""
     usage: ApiUsage | None = None
 
 
-class _Event(msgspec.Struct):
-    message: Message | None = None
+class StreamEvent(msgspec.Struct):
+    message: StreamMessage | None = None
     usage: ApiUsage | None = None
 
 
-class Line(msgspec.Struct):
+class StreamLine(msgspec.Struct):
     type: str = ""
     subtype: str = ""
     parent_tool_use_id: str | None = None
-    message: Message | str | None = None
-    event: _Event | None = None
+    message: StreamMessage | str | None = None
+    event: StreamEvent | None = None
     total_cost_usd: Dollars | None = None
     models: dict[str, ModelUsage] = msgspec.field(default_factory=dict, name="modelUsage")
 
@@ -57,15 +57,15 @@ class Meter(ClaudeOutput):
 
     def _take(self, event: Any) -> None:
         with suppress(msgspec.ValidationError):
-            self._measure(msgspec.convert(event, Line))
+            self._measure(msgspec.convert(event, StreamLine))
         super()._take(event)
 
-    def _measure(self, line: Line) -> None:
+    def _measure(self, line: StreamLine) -> None:
         message = line.event.message if line.event else line.message
         if line.type == "result":
             self.capped = line.subtype == "error_max_budget_usd"
             self._settle(line)
-        elif isinstance(message, Message) and message.usage and any(message.usage.counts()):
+        elif isinstance(message, StreamMessage) and message.usage and any(message.usage.counts()):
             self._open[line.parent_tool_use_id] = message.id
             self._requests.setdefault(message.id, (message.model, message.usage.mode(), NO_USAGE))
             self._count(message.id, message.usage)
@@ -82,7 +82,7 @@ class Meter(ClaudeOutput):
         self._requests[id] = model, mode, usage
         self.reading = self._priced(self._requests.values(), self._before)
 
-    def _settle(self, result: Line) -> None:
+    def _settle(self, result: StreamLine) -> None:
         """The client's own total stands, unless it had to guess a price or the user has set one."""
         if not result.models:
             return

@@ -1,32 +1,28 @@
 """The messages in one of Claude Code's files, as turns, model calls and tool calls."""
 
-from fleetglass.core.files.lines import millis
+from fleetglass.core.files.foreign_json import millis
 from fleetglass.core.records.base import identity, trace_ids
 from fleetglass.core.records.clock import Millis
-from fleetglass.features.coding.clients.claude_code.notes import Notes, Place
+from fleetglass.features.coding.clients.claude_code.notes import ClaudeNotes, LeadTurn
 from fleetglass.features.coding.clients.claude_code.responses import (
     add_usage,
     continues,
     identify,
     line_identity,
 )
-from fleetglass.features.coding.clients.claude_code.schema import ApiUsage, Line, Message
+from fleetglass.features.coding.clients.claude_code.schema import ApiMessage, ApiUsage, ClaudeLine
 from fleetglass.features.coding.records.activity import COPIED, UNIQUE_ID_CHARS, ModelCall
 from fleetglass.features.coding.records.sessions import workplace
-from fleetglass.features.coding.records.settling import Ending
+from fleetglass.features.coding.records.settling import RESPONSE_SETTLES, Ending
 from fleetglass.features.coding.records.usage import NO_USAGE, Usage
 from fleetglass.features.coding.sources.transcripts.names import tool_detail
-from fleetglass.features.coding.sources.transcripts.thread import (
-    RESPONSE_SETTLES,
-    Options,
-    Recorder,
-)
+from fleetglass.features.coding.sources.transcripts.thread import Options, Recorder
 
 _NOTHING = ApiUsage()
 
 
-class Conversation:
-    def __init__(self, recorder: Recorder, notes: Notes, options: Options) -> None:
+class ClaudeConversation:
+    def __init__(self, recorder: Recorder, notes: ClaudeNotes, options: Options) -> None:
         self.recorder, self.notes, self.options = recorder, notes, options
         # The usage that opened the latest call, which its further lines usually repeat.
         self._used: ApiUsage | None = None
@@ -35,13 +31,13 @@ class Conversation:
         self.close()
         turn = self.recorder.prompt(id, at, text)
         if not turn.actor:
-            self.notes.turns.append(Place(at, turn.key, turn.trace_id))
+            self.notes.turns.append(LeadTurn(at, turn.key, turn.trace_id))
 
     def _end(self, at: Millis, ending: Ending) -> None:
         self.recorder.turn_ended(at, ending)
         turn, turns = self.recorder.thread.turn, self.notes.turns
         if turn and turns and turns[-1].key == turn.key:
-            turns[-1] = Place(*turns[-1][:3], at)
+            turns[-1] = LeadTurn(*turns[-1][:3], at)
 
     def close(self) -> None:
         thread = self.recorder.thread
@@ -50,7 +46,7 @@ class Conversation:
             del self.notes.turns[-1:]
         self.recorder.close()
 
-    def user(self, line: Line, message: Message, at: Millis) -> None:
+    def user(self, line: ClaudeLine, message: ApiMessage, at: Millis) -> None:
         content, answers_tool = message.content, False
         text = content if isinstance(content, str) else None
         for block in content if isinstance(content, list) else ():
@@ -70,7 +66,7 @@ class Conversation:
         elif not (self.recorder.thread.tools and text.startswith("<task-notification>")):
             self._prompt(line.uuid or f"{self.recorder.thread.session} {at}", at, text)
 
-    def assistant(self, line: Line, message: Message, at: Millis) -> None:
+    def assistant(self, line: ClaudeLine, message: ApiMessage, at: Millis) -> None:
         thread = self.recorder.thread
         id = message.id or line.request_id or line.uuid or f"{thread.session} {at}"
         call, used = thread.call, message.usage or _NOTHING
@@ -136,10 +132,10 @@ class Conversation:
             self.recorder.out.append(thread.call)
             thread.call = None
 
-    def aside_message(self, line: Line, actor: str, every_line: bool = False) -> None:
+    def aside_message(self, line: ClaudeLine, actor: str, every_line: bool = False) -> None:
         """A subagent's response in its parent's file. Its own file, if any, knows more."""
         message = line.message
-        if isinstance(message, Message) and message.usage and any(message.usage.counts()):
+        if isinstance(message, ApiMessage) and message.usage and any(message.usage.counts()):
             at = millis(line.timestamp) or self.recorder.thread.seen
             call = self._aside(message.id or line.uuid, at, message.model, message.usage)
             call.actor, call.segment = actor, COPIED
@@ -155,7 +151,7 @@ class Conversation:
                 call.line = self.notes.asides[actor][1]
             self.recorder.out += add_usage(call, line, message.usage)
 
-    def compaction(self, line: Line, at: Millis) -> None:
+    def compaction(self, line: ClaudeLine, at: Millis) -> None:
         exchange, notes = line.attachment, self.notes
         if not exchange or exchange.type != "model_call":
             return
@@ -171,7 +167,7 @@ class Conversation:
         """A call outside the conversation, placed in the turn that was going on."""
         thread, key, place = self.recorder.thread, identity(f"call {id}"), self.notes.turn_at(at)
         if not place or 0 < place.end < at:
-            place = Place(at, 0, trace_ids(self.options.machine, key)[0])
+            place = LeadTurn(at, 0, trace_ids(self.options.machine, key)[0])
         who = self.options.client, thread.session, thread.project, "", place.trace_id, place.key
         model = model or "unknown"
         call = ModelCall(key, at, at, *who, 0, "", model, usage.counts(), thread.segment, "", id)

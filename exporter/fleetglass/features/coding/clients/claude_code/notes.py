@@ -9,7 +9,7 @@ import msgspec
 from fleetglass.core.records.clock import Millis
 
 
-class Place(NamedTuple):
+class LeadTurn(NamedTuple):
     """A turn of the lead, in which other files' records are placed by their time."""
 
     start: Millis
@@ -19,10 +19,10 @@ class Place(NamedTuple):
     end: Millis = 0
 
 
-class Notes(msgspec.Struct, array_like=True):
+class ClaudeNotes(msgspec.Struct, array_like=True):
     # That of the first line. Later lines follow the agent into subfolders.
     project: str = ""
-    turns: list[Place] = []
+    turns: list[LeadTurn] = []
     # Whether the client has exited since the last line, and when it came back each time before.
     exited: bool = False
     resumed: list[Millis] = []
@@ -34,6 +34,6 @@ class Notes(msgspec.Struct, array_like=True):
     # For each subagent whose lines are in this file, its latest response's id and first line.
     asides: dict[str, tuple[str, int]] = {}
 
-    def turn_at(self, at: Millis) -> Place | None:
+    def turn_at(self, at: Millis) -> LeadTurn | None:
         index = bisect_right(self.turns, at, key=attrgetter("start"))
         return self.turns[index - 1] if index else None

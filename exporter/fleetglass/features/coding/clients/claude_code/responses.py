@@ -2,9 +2,15 @@
 
 from msgspec.structs import replace
 
-from fleetglass.core.files.lines import MAX_BACKWARD_LINE_BYTES, millis
+from fleetglass.core.files.foreign_json import millis
+from fleetglass.core.files.json_lines import MAX_BACKWARD_LINE_BYTES
 from fleetglass.core.records.base import identity
-from fleetglass.features.coding.clients.claude_code.schema import LINES, ApiUsage, Line, Message
+from fleetglass.features.coding.clients.claude_code.schema import (
+    LINES,
+    ApiMessage,
+    ApiUsage,
+    ClaudeLine,
+)
 from fleetglass.features.coding.records.activity import UNIQUE_ID_CHARS, ModelCall, band_of
 from fleetglass.features.coding.records.usage import DOLLAR, Usage
 
@@ -12,20 +18,22 @@ from fleetglass.features.coding.records.usage import DOLLAR, Usage
 _ANSWERING = (None, "message", "fallback_message")
 
 
-def identify(call: ModelCall, line: Line) -> None:
+def identify(call: ModelCall, line: ClaudeLine) -> None:
     if line.request_id:
         call.request = identity(line.request_id)
     else:
         call.line = line_identity(line)
 
 
-def line_identity(line: Line) -> int:
+def line_identity(line: ClaudeLine) -> int:
     """What a copy keeps, which may give the line another `uuid`."""
-    used = line.message.usage if isinstance(line.message, Message) else None
+    used = line.message.usage if isinstance(line.message, ApiMessage) else None
     return identity(f"{millis(line.timestamp) or line.uuid} {used and used.input_tokens}")
 
 
-def continues(call: ModelCall, line: Line, message: Message, tool_has_answered: bool) -> bool:
+def continues(
+    call: ModelCall, line: ClaudeLine, message: ApiMessage, tool_has_answered: bool
+) -> bool:
     """Whether a line with the latest response's id is part of it, since a gateway may reuse ids."""
     if call.request and line.request_id:
         return call.request == identity(line.request_id)
@@ -44,15 +52,15 @@ def continues(call: ModelCall, line: Line, message: Message, tool_has_answered: 
 def last_reply(path: str, is_subagent: bool) -> str:
     """The text of the last response that has any. Each of its blocks is a line."""
 
-    def is_own_text(line: Line) -> bool:
+    def is_own_text(line: ClaudeLine) -> bool:
         is_own = line.type == "assistant" and (is_subagent or not line.is_sidechain)
-        return is_own and isinstance(line.message, Message) and bool(line.message.text.strip())
+        return is_own and isinstance(line.message, ApiMessage) and bool(line.message.text.strip())
 
     blocks: list[str] = []
     id, chars = "", 0
     for line in LINES.newest_first(path, is_own_text):
         message = line.message
-        assert isinstance(message, Message)
+        assert isinstance(message, ApiMessage)
         if blocks and not (id and message.id == id and chars <= MAX_BACKWARD_LINE_BYTES):
             break
         blocks.append(message.text)
@@ -60,7 +68,7 @@ def last_reply(path: str, is_subagent: bool) -> str:
     return "\n\n".join(reversed(blocks))
 
 
-def add_usage(call: ModelCall, line: Line, used: ApiUsage) -> list[ModelCall]:
+def add_usage(call: ModelCall, line: ClaudeLine, used: ApiUsage) -> list[ModelCall]:
     """Add the details of a call's usage. Returns the steps that have a price of their own."""
     if used.speed or used.inference_geo:
         call.mode = used.mode()

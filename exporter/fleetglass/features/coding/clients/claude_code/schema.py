@@ -5,7 +5,8 @@ from typing import Annotated, Any
 
 import msgspec
 
-from fleetglass.core.files.lines import Count, Lines, Time
+from fleetglass.core.files.foreign_json import Count, Time
+from fleetglass.core.files.json_lines import JsonLines
 from fleetglass.features.coding.records.usage import DOLLAR, Nanos, Usage
 
 Dollars = Annotated[float, msgspec.Meta(ge=0, le=10**6)]
@@ -82,7 +83,7 @@ class Block(_Fields):
         return text.encode(errors="replace").decode() if isinstance(text, str) else ""
 
 
-class Message(_Fields):
+class ApiMessage(_Fields):
     id: str = ""
     model: str = ""
     content: str | list[Block] | None = None
@@ -131,18 +132,18 @@ class ModelUsage(_CamelFields):
         return round(self.cost * DOLLAR), usage.counts()
 
 
-class Progress(_CamelFields):
+class NestedProgress(_CamelFields):
     """Older versions nest a subagent's lines in its parent's transcript."""
 
     agent_id: str = ""
-    message: "Line | str | None" = None
+    message: "ClaudeLine | str | None" = None
 
 
 class Worktree(_CamelFields):
     original_cwd: str = ""
 
 
-class Line(_CamelFields):
+class ClaudeLine(_CamelFields):
     type: str = ""
     subtype: str = ""
     timestamp: Time = None
@@ -155,20 +156,20 @@ class Line(_CamelFields):
     is_compact_summary: bool = False
     cwd: str = ""
     worktree_session: Worktree | None = None
-    message: Message | str | None = None
+    message: ApiMessage | str | None = None
     request_id: str | None = ""
     api_error_status: int | None = None
     is_api_error_message: bool = False
     cost: Dollars | None = msgspec.field(default=None, name="costUSD")
     ai_title: str = ""
     attachment: Attachment | None = None
-    data: Progress | None = None
+    data: NestedProgress | None = None
     total_cost: Dollars = msgspec.field(default=0, name="totalCostUSD")
     start_time: Annotated[int, msgspec.Meta(ge=0, le=2**62)] = 0
     model_usage: dict[str, ModelUsage] | None = None
 
 
-LINES = Lines(Line)
+LINES = JsonLines(ClaudeLine)
 
 
 class SubagentMeta(_CamelFields):

@@ -6,13 +6,18 @@ from functools import cached_property
 from pathlib import Path
 
 from fleetglass.core.files.documents import UNREADABLE, read_json
-from fleetglass.core.files.lines import millis
+from fleetglass.core.files.foreign_json import millis
 from fleetglass.core.files.listing import File
 from fleetglass.core.records.base import identity
 from fleetglass.core.records.clock import Millis
-from fleetglass.features.coding.clients.claude_code.conversation import Conversation
-from fleetglass.features.coding.clients.claude_code.notes import Notes
-from fleetglass.features.coding.clients.claude_code.schema import LINES, Line, Message, SubagentMeta
+from fleetglass.features.coding.clients.claude_code.conversation import ClaudeConversation
+from fleetglass.features.coding.clients.claude_code.notes import ClaudeNotes
+from fleetglass.features.coding.clients.claude_code.schema import (
+    LINES,
+    ApiMessage,
+    ClaudeLine,
+    SubagentMeta,
+)
 from fleetglass.features.coding.records.sessions import ClientTotal
 from fleetglass.features.coding.records.usage import DOLLAR
 from fleetglass.features.coding.sources.transcripts.names import project_of
@@ -26,9 +31,9 @@ TURNS_KEPT = 10
 ASIDES_KEPT = 50
 
 
-class ClaudeSession(SessionReader[Line, Notes]):
+class ClaudeSession(SessionReader[ClaudeLine, ClaudeNotes]):
     lines = LINES
-    notes_type = Notes
+    notes_type = ClaudeNotes
     # Where a session that made a worktree for itself was started.
     _started_in = ""
 
@@ -59,9 +64,9 @@ class ClaudeSession(SessionReader[Line, Notes]):
             recorder.close()
         return super().finish(recorder, file)
 
-    def take(self, lines: list[Line], recorder: Recorder, file: File) -> None:
+    def take(self, lines: list[ClaudeLine], recorder: Recorder, file: File) -> None:
         thread, notes, meta = recorder.thread, self.notes, self._metas.get(file)
-        conversation = Conversation(recorder, notes, self.options)
+        conversation = ClaudeConversation(recorder, notes, self.options)
         if meta and thread.session:
             self._describe(recorder, meta)
         for line in lines:
@@ -78,14 +83,14 @@ class ClaudeSession(SessionReader[Line, Notes]):
                 if at > thread.seen:
                     thread.seen = at
             message = line.message
-            if kind == "assistant" and isinstance(message, Message):
+            if kind == "assistant" and isinstance(message, ApiMessage):
                 if line.is_sidechain and not thread.actor:
                     conversation.aside_message(line, line.agent_id or "subagent", every_line=True)
                 else:
                     if not thread.session:
                         self._begin(recorder, line, at, meta)
                     conversation.assistant(line, message, at or file.modified)
-            elif kind == "user" and isinstance(message, Message):
+            elif kind == "user" and isinstance(message, ApiMessage):
                 if thread.actor or not line.is_sidechain:
                     conversation.user(line, message, at)
             elif kind == "api-request":
@@ -94,7 +99,7 @@ class ClaudeSession(SessionReader[Line, Notes]):
                 self._started_in = line.worktree_session.original_cwd
             elif kind == "attachment":
                 conversation.compaction(line, at)
-            elif kind == "progress" and line.data and isinstance(line.data.message, Line):
+            elif kind == "progress" and line.data and isinstance(line.data.message, ClaudeLine):
                 conversation.aside_message(line.data.message, line.data.agent_id or "subagent")
             elif kind == "ai-title":
                 recorder.task = line.ai_title
@@ -102,7 +107,9 @@ class ClaudeSession(SessionReader[Line, Notes]):
                 conversation.close()
                 self._exit(recorder, line, at or file.modified)
 
-    def _begin(self, recorder: Recorder, line: Line, at: Millis, meta: SubagentMeta | None) -> None:
+    def _begin(
+        self, recorder: Recorder, line: ClaudeLine, at: Millis, meta: SubagentMeta | None
+    ) -> None:
         thread, notes = recorder.thread, self.notes
         thread.session = line.session_id or self.unit.name.rpartition("/")[2]
         thread.project = notes.project = notes.project or project_of(line.cwd)
@@ -132,7 +139,7 @@ class ClaudeSession(SessionReader[Line, Notes]):
     def _named(self) -> dict[str, File]:
         return {os.path.basename(f.path).removesuffix(".jsonl"): f for f in self.unit.files}
 
-    def _exit(self, recorder: Recorder, line: Line, at: Millis) -> None:
+    def _exit(self, recorder: Recorder, line: ClaudeLine, at: Millis) -> None:
         thread, notes = recorder.thread, self.notes
         notes.exited, session = True, thread.session or line.session_id
         total = round(line.total_cost * DOLLAR)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from fleetglass.core.records.clock import Millis
-from fleetglass.features.coding.clients.codex.notes import Notes
+from fleetglass.features.coding.clients.codex.notes import RolloutNotes
 from fleetglass.features.coding.clients.codex.schema import Item, Payload, field, text
 from fleetglass.features.coding.clients.codex.subagents import turn_key
 from fleetglass.features.coding.clients.codex.tools import Tools
@@ -18,11 +18,11 @@ from fleetglass.features.coding.sources.transcripts.thread import Recorder
 _MADE_UP_ID = re.compile(r"rollout-\d+")
 
 
-class Conversation:
+class CodexConversation:
     def __init__(
         self,
         recorder: Recorder,
-        notes: Notes,
+        notes: RolloutNotes,
         tools: Tools,
         before_turn: Callable[[Millis, Payload], None],
     ) -> None:

@@ -40,7 +40,7 @@ def thread_in(path: str) -> str:
     return ""
 
 
-class Place(NamedTuple):
+class ParentSpan(NamedTuple):
     """A span under which a subagent can work: a turn, or a tool call within one."""
 
     at: Millis
@@ -54,9 +54,9 @@ class Outline:
     """What one rollout holds for its thread's children."""
 
     session: str = ""
-    turns: dict[int, Place] = field(default_factory=dict)
+    turns: dict[int, ParentSpan] = field(default_factory=dict)
     # The calls that gave work to each subagent.
-    calls: dict[str, list[Place]] = field(default_factory=dict)
+    calls: dict[str, list[ParentSpan]] = field(default_factory=dict)
     rows: list[tuple[Millis, Hashable]] = field(default_factory=list)
 
     def add_turns(self, records: Iterable[Record]) -> None:
@@ -64,7 +64,7 @@ class Outline:
             if isinstance(record, Activity):
                 # A turn has no record until it is answered, but a call within it may have one.
                 key = record.key if isinstance(record, Turn) else record.parent
-                place = Place(record.at or 0, key, key, record.trace_id)
+                place = ParentSpan(record.at or 0, key, key, record.trace_id)
                 self.session = record.session
                 self.turns[key] = min(place, self.turns.get(key, place))
 

@@ -10,7 +10,7 @@ from fleetglass.features.coding.records.settling import Ending
 FIRST_MODEL = "gpt-5"
 
 
-class Meter(msgspec.Struct, array_like=True):
+class UsageNotes(msgspec.Struct, array_like=True):
     model: str = FIRST_MODEL
     # None until the rollout records a tier.
     mode: str | None = None
@@ -35,7 +35,7 @@ class Script(msgspec.Struct, array_like=True):
     has_failure: bool = False
 
 
-class Toolbox(msgspec.Struct, array_like=True):
+class ToolNotes(msgspec.Struct, array_like=True):
     # Whether this rollout's format has an item for each command.
     has_items: bool = False
     failed: set[str] = set()
@@ -44,7 +44,7 @@ class Toolbox(msgspec.Struct, array_like=True):
     background: dict[str, Millis] = {}
 
 
-class Assignment(msgspec.Struct, array_like=True):
+class TurnOrigin(msgspec.Struct, array_like=True):
     """What a subagent's own rollout says about who gave it its latest turn."""
 
     # Keys of the parent's turn and tool call, and of the lead's turn. Zero where unknown.
@@ -59,13 +59,13 @@ class Assignment(msgspec.Struct, array_like=True):
     confirmed: bool = False
 
 
-class Notes(msgspec.Struct, array_like=True):
+class RolloutNotes(msgspec.Struct, array_like=True):
     # The thread's own id, which for a subagent is not its session.
     id: str = ""
     is_child: bool = False
     is_past_header: bool = False
     # How many more lines are a copy of its parent's history.
     copied: int = 0
-    meter: Meter = msgspec.field(default_factory=Meter)
-    toolbox: Toolbox = msgspec.field(default_factory=Toolbox)
-    assignment: Assignment = msgspec.field(default_factory=Assignment)
+    meter: UsageNotes = msgspec.field(default_factory=UsageNotes)
+    toolbox: ToolNotes = msgspec.field(default_factory=ToolNotes)
+    assignment: TurnOrigin = msgspec.field(default_factory=TurnOrigin)

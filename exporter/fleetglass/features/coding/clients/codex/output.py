@@ -11,7 +11,12 @@ from fleetglass.core.records.clock import Millis
 from fleetglass.features.coding.clients.accounts import UNKNOWN_MODEL, Account, AccountReader
 from fleetglass.features.coding.clients.codex import NAME
 from fleetglass.features.coding.clients.codex.invocation import CodexInvocation
-from fleetglass.features.coding.clients.codex.schema import LINES, Line, Tokens, usage_of
+from fleetglass.features.coding.clients.codex.schema import (
+    LINES,
+    CodexTokens,
+    RolloutLine,
+    usage_of,
+)
 from fleetglass.features.coding.clients.launcher import Launcher
 from fleetglass.features.coding.clients.output import EventOutput
 from fleetglass.features.coding.records.usage import NO_USAGE, Usage
@@ -39,7 +44,7 @@ class CodexAccounts(AccountReader):
         if event.get("type") not in ("turn.completed", "turn.failed"):
             return None
         session = self.begun.popleft()
-        usage = usage_of(msgspec.convert(event["usage"], Tokens).counts())
+        usage = usage_of(msgspec.convert(event["usage"], CodexTokens).counts())
         return Account(session, {UNKNOWN_MODEL: (None, usage)})
 
     def narrowed(self, account: Account, invocation: CodexInvocation, at: Millis) -> Account:
@@ -64,7 +69,7 @@ def _own_usage(codex: CodexInvocation, usage: Usage) -> Usage:
     return NO_USAGE
 
 
-def _total(line: Line) -> Tokens | None:
+def _total(line: RolloutLine) -> CodexTokens | None:
     return line.payload.info.total_token_usage if line.payload and line.payload.info else None
 
 

@@ -14,9 +14,9 @@ from functools import cached_property
 
 from fleetglass.core.records.clock import SECOND, Millis
 from fleetglass.features.coding.clients.codex.schema import (
+    CodexTokens,
     Event,
     Payload,
-    Tokens,
     minted,
     origin_of,
 )
@@ -52,7 +52,7 @@ class Replay:
         self._in_parents_turn = self._has_prompts = self._awaits_prompt = False
         # The latest row, and when the request for the next could have been sent at the earliest.
         self._row: Hashable = None
-        self._recorded: Tokens | None = None
+        self._recorded: CodexTokens | None = None
         self._asked = self._began
         # Where own work seems to begin, and the time of the row that suggests it.
         self._likely: tuple[int, Millis] | None = None

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from fleetglass.core.files.lines import Count, Lines, Time, millis
+from fleetglass.core.files.foreign_json import Count, Time, millis
+from fleetglass.core.files.json_lines import JsonLines
 from fleetglass.core.records.clock import Millis
 from fleetglass.features.coding.records.usage import Usage
 
@@ -16,7 +17,7 @@ Counts = tuple[int, ...]
 _UUID7 = re.compile(r"([0-9a-f]{8})-([0-9a-f]{4})-7[0-9a-f]{3}-")
 
 
-class Tokens(msgspec.Struct, frozen=True):
+class CodexTokens(msgspec.Struct, frozen=True):
     input_tokens: Count = 0
     cached_input_tokens: Count = 0
     cache_write_input_tokens: Count = 0
@@ -35,8 +36,8 @@ def usage_of(counts: Counts) -> Usage:
 
 
 class Info(msgspec.Struct, frozen=True):
-    last_token_usage: Tokens | None = None
-    total_token_usage: Tokens | None = None
+    last_token_usage: CodexTokens | None = None
+    total_token_usage: CodexTokens | None = None
     model: str | None = None
 
 
@@ -81,7 +82,7 @@ class Payload(msgspec.Struct):
     model: str | None = None
     thread_id: Any = None
     response_id: str | None = ""
-    usage: Tokens | None = None
+    usage: CodexTokens | None = None
     info: Info | None = None
     rate_limits: Any = None
     # Tools. Their input and output are most of a rollout, and so are not decoded.
@@ -96,26 +97,26 @@ class Payload(msgspec.Struct):
     agent_thread_id: Any = None
 
 
-class Line(msgspec.Struct):
+class RolloutLine(msgspec.Struct):
     type: str = ""
     timestamp: Time = None
     payload: Payload | None = None
 
 
-LINES = Lines(Line)
+LINES = JsonLines(RolloutLine)
 
 # A line's time, kind and fields.
 Event = tuple[Millis, str, Payload]
 
 
-def events(lines: Iterable[Line]) -> Iterator[Event]:
+def events(lines: Iterable[RolloutLine]) -> Iterator[Event]:
     for line in lines:
         if (at := millis(line.timestamp)) and (payload := line.payload):
             wrapped = line.type in ("event_msg", "response_item")
             yield at, payload.type if wrapped else line.type, payload
 
 
-def reply_of(line: Line) -> str:
+def reply_of(line: RolloutLine) -> str:
     """What the model said, if the line has that. Versions differ in which line does."""
     match line.payload:
         case Payload(type="item_completed", item=Item(type="AgentMessage", content=said)):

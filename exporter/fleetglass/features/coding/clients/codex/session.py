@@ -12,15 +12,15 @@ from fleetglass.core.files.tail import Cursor
 from fleetglass.core.records.base import identity
 from fleetglass.core.records.clock import MINUTE, Millis
 from fleetglass.features.coding.clients.codex import subagents, usage
-from fleetglass.features.coding.clients.codex.conversation import Conversation
+from fleetglass.features.coding.clients.codex.conversation import CodexConversation
 from fleetglass.features.coding.clients.codex.family import Family, Outline
-from fleetglass.features.coding.clients.codex.notes import Notes
+from fleetglass.features.coding.clients.codex.notes import RolloutNotes
 from fleetglass.features.coding.clients.codex.replay import Replay, row_of
 from fleetglass.features.coding.clients.codex.schema import (
     LINES,
     Event,
-    Line,
     Payload,
+    RolloutLine,
     events,
     origin_of,
     text,
@@ -30,7 +30,7 @@ from fleetglass.features.coding.records.live import Presence
 from fleetglass.features.coding.sources.transcripts.names import project_of
 from fleetglass.features.coding.sources.transcripts.reading import SessionReader
 from fleetglass.features.coding.sources.transcripts.thread import Options, Recorder, Thread
-from fleetglass.features.coding.sources.transcripts.units import Part, Unit
+from fleetglass.features.coding.sources.transcripts.units import Findings, Unit
 
 # A parent writes of the call that began a subagent's turn within this time, or never.
 CALL_APPEARS = MINUTE
@@ -40,9 +40,9 @@ class _NoOwnWorkError(Exception):
     """The rollout is read from its start once it holds more than its parent's history."""
 
 
-class CodexSession(SessionReader[Line, Notes]):
+class CodexSession(SessionReader[RolloutLine, RolloutNotes]):
     lines = LINES
-    notes_type = Notes
+    notes_type = RolloutNotes
 
     def __init__(
         self, unit: Unit, options: Options, family: Family, outline: Outline | None = None
@@ -56,7 +56,7 @@ class CodexSession(SessionReader[Line, Notes]):
     def is_undecided(self) -> bool:
         return self._waits
 
-    def read(self, file: File) -> Iterator[Part]:
+    def read(self, file: File) -> Iterator[Findings]:
         with suppress(_NoOwnWorkError):
             yield from super().read(file)
 
@@ -69,7 +69,7 @@ class CodexSession(SessionReader[Line, Notes]):
             presence.tool = SCRIPT
         return thread
 
-    def take(self, lines: list[Line], recorder: Recorder, file: File) -> None:
+    def take(self, lines: list[RolloutLine], recorder: Recorder, file: File) -> None:
         thread, found = recorder.thread, events(lines)
         if not thread.session:
             if not (first := next(found, None)):
@@ -80,7 +80,7 @@ class CodexSession(SessionReader[Line, Notes]):
         if thread.actor and not notes.assignment.confirmed and thread.seen < began + CALL_APPEARS:
             self._place(thread, began)
         tools = Tools(recorder, notes, self._outline)
-        conversation = Conversation(recorder, notes, tools, partial(self._assign, recorder))
+        conversation = CodexConversation(recorder, notes, tools, partial(self._assign, recorder))
         for at, kind, payload in found:
             if not notes.is_past_header and payload.id != notes.id:
                 # The oldest forks name no parent, but begin with its header.
@@ -106,7 +106,7 @@ class CodexSession(SessionReader[Line, Notes]):
         header = header if kind == "session_meta" else Payload()
         thread, origin = recorder.thread, origin_of(header)
         name = file.path.rpartition("/")[2].removesuffix(COMPRESSED).removesuffix(".jsonl")
-        notes = Notes(header.id or name, is_child=bool(origin.parent))
+        notes = RolloutNotes(header.id or name, is_child=bool(origin.parent))
         notes.toolbox.has_items = header.history_mode == "paginated"
         ancestor = origin.spawner
         if header.history_base:
@@ -125,7 +125,7 @@ class CodexSession(SessionReader[Line, Notes]):
             self._place(thread, at)
         recorder.began_in(header.cwd, at, text(header.git, "repository_url"))
 
-    def _find_copy(self, notes: Notes, parent: str, file: File) -> str:
+    def _find_copy(self, notes: RolloutNotes, parent: str, file: File) -> str:
         """Note how many lines are the parent's. Gives a subagent's highest known ancestor."""
         length = None
         try:

@@ -10,15 +10,15 @@ import msgspec
 
 from fleetglass.core.records.base import identity
 from fleetglass.core.records.kinds import AnyRecord
-from fleetglass.features.coding.clients.codex.notes import Notes
+from fleetglass.features.coding.clients.codex.notes import RolloutNotes
 from fleetglass.features.coding.records.activity import ModelCall
-from fleetglass.features.coding.sources.transcripts.units import Part
+from fleetglass.features.coding.sources.transcripts.units import Findings
 
-_STATE = msgspec.msgpack.Decoder(tuple[msgspec.Raw, Notes])
+_STATE = msgspec.msgpack.Decoder(tuple[msgspec.Raw, RolloutNotes])
 
 
 def tell_apart(
-    part: Part,
+    part: Findings,
     owners: dict[int, str],
     find: Callable[[Iterable[int]], Mapping[int, AnyRecord | None]],
 ) -> None:

@@ -11,7 +11,7 @@ from fleetglass.core.records.clock import Millis
 from fleetglass.features.coding.clients.codex import NAME, mode_of
 from fleetglass.features.coding.sources.transcripts.source import Transcripts
 from fleetglass.features.coding.sources.transcripts.thread import Options
-from fleetglass.features.coding.sources.transcripts.units import Parser, Part, Position
+from fleetglass.features.coding.sources.transcripts.units import Findings, Parser, ReadPosition
 
 
 class Codex(Transcripts):
@@ -36,7 +36,7 @@ class Codex(Transcripts):
     def describe(self) -> Iterable[str]:
         return list(super().describe())[:1]
 
-    def read(self, changed: Changed, now: Millis) -> Iterator[Batch[Position]]:
+    def read(self, changed: Changed, now: Millis) -> Iterator[Batch[ReadPosition]]:
         path, tier, problem = self.folder / "config.toml", None, None
         try:
             tier = read_toml(path).get("service_tier") if path.exists() else None
@@ -58,7 +58,7 @@ class Codex(Transcripts):
 
         return partial(CodexSession.parse, family=Family(self.roots(), CodexSession))
 
-    def adjust(self, part: Part) -> None:
+    def adjust(self, part: Findings) -> None:
         from fleetglass.features.coding.clients.codex.siblings import tell_apart
 
         tell_apart(part, self._owners, self.memory.find)

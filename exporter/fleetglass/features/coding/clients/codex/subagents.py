@@ -3,13 +3,13 @@
 from fleetglass.core.records.base import identity, trace_ids
 from fleetglass.core.records.clock import Millis
 from fleetglass.features.coding.clients.codex.family import Outline
-from fleetglass.features.coding.clients.codex.notes import Assignment
+from fleetglass.features.coding.clients.codex.notes import TurnOrigin
 from fleetglass.features.coding.clients.codex.schema import Payload, minted, text
 from fleetglass.features.coding.clients.codex.tools import arguments_of, call_id
 from fleetglass.features.coding.sources.transcripts.thread import Thread
 
 
-def take_hint(given: Assignment, thread: Thread, kind: str, copied: Payload) -> None:
+def take_hint(given: TurnOrigin, thread: Thread, kind: str, copied: Payload) -> None:
     """The copied history ends with the turn, and may hold the call, that spawned the subagent."""
     if kind == "task_started":
         given.turn, given.call = turn_key(text(copied.turn_id)) if minted(copied.turn_id) else 0, 0
@@ -19,9 +19,9 @@ def take_hint(given: Assignment, thread: Thread, kind: str, copied: Payload) -> 
             given.call = identity(f"tool {call_id(thread.spawner, copied.call_id)}")
 
 
-def next_assignment(was: Assignment, thread: Thread, opening: Payload) -> Assignment:
+def next_assignment(was: TurnOrigin, thread: Thread, opening: Payload) -> TurnOrigin:
     """For the turn that a line opens. Only the first can have been hinted at by copied lines."""
-    new = Assignment(since=thread.turn.at or 0) if thread.turn else was
+    new = TurnOrigin(since=thread.turn.at or 0) if thread.turn else was
     named = opening.turn_attribution
     if turn := turn_key(text(named, "parent_turn_id")):
         new.call = new.call if turn == new.turn else 0
@@ -30,7 +30,7 @@ def next_assignment(was: Assignment, thread: Thread, opening: Payload) -> Assign
 
 
 def place(
-    thread: Thread, given: Assignment, at: Millis, parents: list[Outline], machine: str
+    thread: Thread, given: TurnOrigin, at: Millis, parents: list[Outline], machine: str
 ) -> None:
     """Under the call that gave it the work, or else the turn in which that was made."""
     was = thread.trace_id, thread.parent

@@ -7,8 +7,8 @@ from typing import Any
 import msgspec
 
 from fleetglass.core.records.clock import Millis
-from fleetglass.features.coding.clients.codex.family import Outline, Place
-from fleetglass.features.coding.clients.codex.notes import Notes, Script
+from fleetglass.features.coding.clients.codex.family import Outline, ParentSpan
+from fleetglass.features.coding.clients.codex.notes import RolloutNotes, Script
 from fleetglass.features.coding.clients.codex.results import agent_in, ending_of, is_running
 from fleetglass.features.coding.clients.codex.schema import Item, Payload, text
 from fleetglass.features.coding.records.settling import Ending
@@ -40,7 +40,7 @@ def arguments_of(call: Payload) -> Any:
 
 
 class Tools:
-    def __init__(self, recorder: Recorder, notes: Notes, outline: Outline | None) -> None:
+    def __init__(self, recorder: Recorder, notes: RolloutNotes, outline: Outline | None) -> None:
         self._recorder, self._notes, self._outline = recorder, notes, outline
         self._box = notes.toolbox
 
@@ -98,7 +98,7 @@ class Tools:
         """An open call has given work to a subagent."""
         call = self._recorder.thread.tools.get(call_id(self._notes.id, id))
         if call and agent and self._outline:
-            place = Place(call.at or 0, call.key, call.parent, call.trace_id)
+            place = ParentSpan(call.at or 0, call.key, call.parent, call.trace_id)
             self._outline.calls.setdefault(agent, []).append(place)
 
     def close(self) -> None:

@@ -3,7 +3,7 @@
 from fleetglass.core.records.base import identity
 from fleetglass.core.records.clock import Millis
 from fleetglass.features.coding.clients.codex import mode_of
-from fleetglass.features.coding.clients.codex.notes import Meter
+from fleetglass.features.coding.clients.codex.notes import UsageNotes
 from fleetglass.features.coding.clients.codex.schema import (
     Counts,
     Info,
@@ -21,7 +21,7 @@ METERED = frozenset(
 REMEMBERED = 32
 
 
-def measure(meter: Meter, kind: str, payload: Payload) -> Counts:
+def measure(meter: UsageNotes, kind: str, payload: Payload) -> Counts:
     """Follow one of the METERED lines. Gives the counts of a new request, if it tells of one."""
     if kind == "turn_context":
         meter.model = payload.model or meter.model
@@ -37,7 +37,7 @@ def measure(meter: Meter, kind: str, payload: Payload) -> Counts:
 
 
 def book(
-    recorder: Recorder, meter: Meter, at: Millis, counts: Counts, response: str, mode: str
+    recorder: Recorder, meter: UsageNotes, at: Millis, counts: Counts, response: str, mode: str
 ) -> None:
     """`mode` is for a request whose rollout records no tier."""
     if any(usage := usage_of(counts)):
@@ -48,7 +48,7 @@ def book(
         call.mode = mode if meter.mode is None else meter.mode
 
 
-def _token_count(meter: Meter, info: Info, limit: str) -> Counts:
+def _token_count(meter: UsageNotes, info: Info, limit: str) -> Counts:
     meter.model = info.model or meter.model
     counts = info.last_token_usage.counts() if info.last_token_usage else ()
     if info.total_token_usage:
@@ -62,7 +62,7 @@ def _token_count(meter: Meter, info: Info, limit: str) -> Counts:
     return () if recorded else counts
 
 
-def _is_repeat(meter: Meter, total: Counts, last: Counts, limit: str) -> bool:
+def _is_repeat(meter: UsageNotes, total: Counts, last: Counts, limit: str) -> bool:
     """The line is written again whenever a rate limit is refreshed, even after newer ones."""
     mark = identity(str(total))
     if total == last != meter.total and not limit:

@@ -1,10 +1,15 @@
 """The messages in one of Gemini CLI's files, as turns, model calls and tool calls."""
 
-from fleetglass.core.files.lines import millis
+from fleetglass.core.files.foreign_json import millis
 from fleetglass.core.records.base import identity
 from fleetglass.core.records.clock import Millis
-from fleetglass.features.coding.clients.gemini.notes import FileNotes, Lead, Place, Spawn
-from fleetglass.features.coding.clients.gemini.schema import Line, Stats, Tokens, Tool
+from fleetglass.features.coding.clients.gemini.notes import FileNotes, Lead, Spawn, TurnStart
+from fleetglass.features.coding.clients.gemini.schema import (
+    GeminiLine,
+    GeminiTokens,
+    GeminiTool,
+    Stats,
+)
 from fleetglass.features.coding.clients.gemini.tools import detail_of, ending_of, subagent_type
 from fleetglass.features.coding.records.settling import Ending
 from fleetglass.features.coding.sources.transcripts.thread import Options, Recorder
@@ -19,12 +24,12 @@ _NOT_PROMPTS = (
 _CUT_SHORT = "[The previous response was interrupted"
 
 
-class Conversation:
+class GeminiConversation:
     def __init__(self, recorder: Recorder, notes: FileNotes, lead: Lead, options: Options) -> None:
         self.recorder, self.thread = recorder, recorder.thread
         self.notes, self.lead, self.options = notes, lead, options
 
-    def take(self, line: Line, at: Millis) -> None:
+    def take(self, line: GeminiLine, at: Millis) -> None:
         thread, id = self.thread, f"gemini {line.id or (self.notes.session, at)}"
         if line.is_response:
             self._response(line, id, at)
@@ -45,26 +50,19 @@ class Conversation:
             # Only a subagent that reached its goal gets one. Some versions write no other sign.
             self.recorder.turn_ended(at, Ending.OK)
 
-    @property
-    def _is_working(self) -> bool:
-        thread = self.thread
-        return bool(
-            thread.turn and not thread.turn.ending and (thread.tools or thread.awaits_model)
-        )
-
-    def _user(self, line: Line, id: str, at: Millis) -> None:
+    def _user(self, line: GeminiLine, id: str, at: Millis) -> None:
         thread, text = self.thread, line.text
         # A subagent has one task. What it is told later only steers it.
         if line.is_tool_result or text.startswith(_NOT_PROMPTS) or (thread.actor and thread.turn):
             return
-        if thread.answered and self._is_working:
+        if thread.answered and self.thread.is_working:
             # Compression writes its summary, and the prompts that it keeps, like new prompts.
             self.notes.set_aside = self.recorder.pause(self.options.now)
             thread.turn, thread.call, thread.tools = None, None, {}
         self.recorder.prompt(id, at, text)
         self.notes.latest = 0
 
-    def _placeholder(self, line: Line) -> None:
+    def _placeholder(self, line: GeminiLine) -> None:
         thread = self.thread
         if thread.turn and not (thread.answered or thread.actor):
             # No model answered the message before this, so it was no prompt.
@@ -73,7 +71,7 @@ class Conversation:
                 thread.turn, thread.call, thread.tools = earlier.turn, earlier.call, earlier.tools
                 thread.answered, thread.awaits_model = True, earlier.awaits_model
                 thread.sent, self.notes.set_aside = earlier.sent, None
-        elif thread.turn and self._is_working and line.text.startswith(_CUT_SHORT):
+        elif thread.turn and self.thread.is_working and line.text.startswith(_CUT_SHORT):
             # Written when the session is resumed, which may be days later.
             for id in list(thread.tools):
                 self.recorder.tool_ended(id, thread.turn.ended, Ending.INTERRUPTED)
@@ -88,14 +86,14 @@ class Conversation:
         turn = thread.turn or self.recorder.prompt(id, at)
         thread.answered = True
         if not thread.actor:
-            self.lead.turns[turn.key] = Place(turn.at or 0, turn.key, turn.trace_id)
+            self.lead.turns[turn.key] = TurnStart(turn.at or 0, turn.key, turn.trace_id)
 
     def _stop(self, at: Millis, ending: Ending) -> None:
-        if self._is_working:
+        if self.thread.is_working:
             self._answered("", at)
             self.recorder.turn_ended(at, ending)
 
-    def _response(self, line: Line, id: str, at: Millis) -> None:
+    def _response(self, line: GeminiLine, id: str, at: Millis) -> None:
         thread, notes, key = self.thread, self.notes, identity(id)
         tools = {f"{id} {tool.id}": tool for tool in line.tool_calls or ()}
         if key in notes.responses and key != notes.latest:
@@ -111,7 +109,7 @@ class Conversation:
         if tools and all(tool.status == "cancelled" for tool in tools.values()):
             self.recorder.turn_ended(at, Ending.INTERRUPTED)
 
-    def _answer(self, line: Line, id: str, at: Millis, is_new: bool) -> None:
+    def _answer(self, line: GeminiLine, id: str, at: Millis, is_new: bool) -> None:
         """A response is written when it arrives, and again as its tool calls start and end."""
         thread, reply = self.thread, line.reply
         if line.tokens and thread.call and thread.call.key == identity(f"call {id}"):
@@ -129,7 +127,7 @@ class Conversation:
             is_last = reply and self.notes.schedules_tools and not thread.actor
             self.recorder.turn_ended(at, Ending.OK if is_last else Ending.OPEN)
 
-    def _tool(self, tool: Tool, id: str, at: Millis) -> None:
+    def _tool(self, tool: GeminiTool, id: str, at: Millis) -> None:
         thread, ending, ended = self.thread, ending_of(tool), millis(tool.timestamp) or at
         self.notes.schedules_tools |= tool.status == "scheduled"
         if id not in thread.tools:
@@ -152,6 +150,6 @@ class Conversation:
                 self._call(f"gemini {self.notes.session} {model}", at, model, used.tokens)
                 self.recorder.turn_ended(at, Ending.OK)
 
-    def _call(self, id: str, at: Millis, model: str, tokens: Tokens) -> None:
+    def _call(self, id: str, at: Millis, model: str, tokens: GeminiTokens) -> None:
         call = self.recorder.model_call(id, at, model, tokens.counts())
         call.reasoning = tokens.thoughts or 0

@@ -17,7 +17,7 @@ class Assignment(NamedTuple):
     prompt: int
 
 
-class Place(NamedTuple):
+class TurnStart(NamedTuple):
     """A turn of the lead."""
 
     start: Millis
@@ -42,10 +42,10 @@ class Lead(msgspec.Struct, array_like=True):
     """What its subagents are placed by."""
 
     seen: Millis = 0
-    turns: dict[int, Place] = {}
+    turns: dict[int, TurnStart] = {}
     spawns: dict[int, Spawn] = {}
 
-    def turn_at(self, at: Millis) -> Place | None:
+    def turn_at(self, at: Millis) -> TurnStart | None:
         return max((turn for turn in self.turns.values() if turn.start <= at), default=None)
 
     def spawns_of(self, actor: str, assignment: Assignment) -> list[Spawn]:
@@ -81,7 +81,7 @@ class FileNotes(msgspec.Struct, array_like=True):
     assignment: Assignment | None = None
 
 
-class Notes(msgspec.Struct, array_like=True):
+class GeminiNotes(msgspec.Struct, array_like=True):
     # By session: ids that users choose can begin alike, and then share a unit.
     leads: dict[str, Lead] = {}
     # When the latest subagent was given its task.

@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 
 from fleetglass.features.coding.clients.accounts import Account, AccountReader, session_id
-from fleetglass.features.coding.clients.gemini.schema import Tokens
+from fleetglass.features.coding.clients.gemini.schema import GeminiTokens
 from fleetglass.features.coding.records.usage import Usage
 
 
@@ -27,4 +27,4 @@ def _usage(stats: Any) -> Usage:
         # A stream has its thoughts only in the total.
         sent, total = stats["input_tokens"], stats["total_tokens"]
         tokens = {"prompt": sent, "cached": stats["cached"], "candidates": total - sent}
-    return msgspec.convert(tokens, Tokens).counts()
+    return msgspec.convert(tokens, GeminiTokens).counts()

@@ -4,11 +4,12 @@ from typing import Any
 
 import msgspec
 
-from fleetglass.core.files.lines import Count, Lines, Time
+from fleetglass.core.files.foreign_json import Count, Time
+from fleetglass.core.files.json_lines import JsonLines
 from fleetglass.features.coding.records.usage import Usage
 
 
-class Tokens(msgspec.Struct):
+class GeminiTokens(msgspec.Struct):
     input: Count = 0
     output: Count = 0
     cached: Count = 0
@@ -28,7 +29,7 @@ class Tokens(msgspec.Struct):
         return Usage(input=sent + tool, output=output, cache_read=cached)
 
 
-class Tool(msgspec.Struct, rename="camel"):
+class GeminiTool(msgspec.Struct, rename="camel"):
     id: str = ""
     name: str = "unknown"
     args: Any = None
@@ -62,7 +63,7 @@ class Tool(msgspec.Struct, rename="camel"):
 
 
 class ModelStats(msgspec.Struct):
-    tokens: Tokens | None = None
+    tokens: GeminiTokens | None = None
 
 
 class Stats(msgspec.Struct):
@@ -73,22 +74,22 @@ class Changes(msgspec.Struct):
     summary: str | None = None
 
 
-class Line(msgspec.Struct, rename="camel"):
+class GeminiLine(msgspec.Struct, rename="camel"):
     """A message, an edit or the session's header; or a whole JSON file, with all three."""
 
     session_id: str = ""
     start_time: Time = None
     kind: str | None = None
     summary: str | None = None
-    messages: "list[Line]" = []
+    messages: "list[GeminiLine]" = []
 
     id: str = ""
     type: str = ""
     timestamp: Time = None
     content: Any = None
     model: str | None = None
-    tokens: Tokens | None = None
-    tool_calls: list[Tool] | None = None
+    tokens: GeminiTokens | None = None
+    tool_calls: list[GeminiTool] | None = None
 
     # Edits that remove messages are not followed, because those were still paid for.
     changes: Changes | None = msgspec.field(name="$set", default=None)
@@ -120,4 +121,4 @@ class Line(msgspec.Struct, rename="camel"):
         return next(reports, self.text) if self.is_response else ""
 
 
-LINES = Lines(Line)
+LINES = JsonLines(GeminiLine)

@@ -7,29 +7,30 @@ from pathlib import Path
 import msgspec
 
 from fleetglass.core.files.documents import UNREADABLE, cause_of
-from fleetglass.core.files.lines import millis
+from fleetglass.core.files.foreign_json import millis
 from fleetglass.core.files.listing import File
 from fleetglass.core.files.tail import Cursor
 from fleetglass.core.records.base import identity
 from fleetglass.core.records.clock import SECOND, Millis
-from fleetglass.features.coding.clients.gemini.conversation import Conversation
+from fleetglass.features.coding.clients.gemini.conversation import GeminiConversation
 from fleetglass.features.coding.clients.gemini.document import lines_of
-from fleetglass.features.coding.clients.gemini.notes import Assignment, FileNotes, Lead, Notes
-from fleetglass.features.coding.clients.gemini.schema import LINES, Line
+from fleetglass.features.coding.clients.gemini.notes import Assignment, FileNotes, GeminiNotes, Lead
+from fleetglass.features.coding.clients.gemini.schema import LINES, GeminiLine
 from fleetglass.features.coding.clients.gemini.workspace import stand_in_name, workspace_of
 from fleetglass.features.coding.records.activity import Turn
+from fleetglass.features.coding.records.settling import WORK_SETTLES
 from fleetglass.features.coding.sources.transcripts.names import project_of
 from fleetglass.features.coding.sources.transcripts.reading import SessionReader
-from fleetglass.features.coding.sources.transcripts.thread import WORK_SETTLES, Recorder, Thread
-from fleetglass.features.coding.sources.transcripts.units import Part, name_of
+from fleetglass.features.coding.sources.transcripts.thread import Recorder, Thread
+from fleetglass.features.coding.sources.transcripts.units import Findings, name_of
 
 # How long a subagent's new file waits for its parent's, which says what trace it is in.
 PARENT_ARRIVES = 10 * SECOND
 
 
-class GeminiSession(SessionReader[Line, Notes]):
+class GeminiSession(SessionReader[GeminiLine, GeminiNotes]):
     lines = LINES
-    notes_type = Notes
+    notes_type = GeminiNotes
 
     def files(self) -> list[File]:
         return sorted(self.unit.files, key=lambda file: bool(self._parent(file)))
@@ -42,7 +43,7 @@ class GeminiSession(SessionReader[Line, Notes]):
         notes.waiting = {name: since for name, since in notes.waiting.items() if name in names}
         notes.has_news = False
 
-    def read(self, file: File) -> Iterator[Part]:
+    def read(self, file: File) -> Iterator[Findings]:
         if self.is_untouched(file) and not self.is_undecided():
             return
         if not file.path.endswith(".jsonl"):
@@ -50,13 +51,13 @@ class GeminiSession(SessionReader[Line, Notes]):
         elif not self._waits_for_parent(file):
             yield from super().read(file)
 
-    def take(self, lines: list[Line], recorder: Recorder, file: File) -> None:
+    def take(self, lines: list[GeminiLine], recorder: Recorder, file: File) -> None:
         thread = recorder.thread
         if not lines:
             return
         notes = self._notes_on(file) if thread.session else self._begin(lines[0], recorder, file)
         lead = self.notes.leads.setdefault(thread.session, Lead())
-        conversation = Conversation(recorder, notes, lead, self.options)
+        conversation = GeminiConversation(recorder, notes, lead, self.options)
         seen, spawns = lead.seen, lead.spawns.copy()
         for line in lines:
             at = millis(line.timestamp) or thread.seen or file.modified
@@ -104,7 +105,7 @@ class GeminiSession(SessionReader[Line, Notes]):
         stored = self.progress(file).notes
         return msgspec.msgpack.decode(stored, type=FileNotes) if stored else FileNotes()
 
-    def _begin(self, header: Line, recorder: Recorder, file: File) -> FileNotes:
+    def _begin(self, header: GeminiLine, recorder: Recorder, file: File) -> FileNotes:
         thread, stem = recorder.thread, _storable(Path(file.path).stem)
         name = _storable(stand_in_name(self._store))
         thread.session = header.session_id or f"{name}-{stem}"
@@ -174,7 +175,7 @@ class GeminiSession(SessionReader[Line, Notes]):
         return workspace_of(self._store)
 
 
-def _assignment(line: Line, at: Millis) -> Assignment:
+def _assignment(line: GeminiLine, at: Millis) -> Assignment:
     return Assignment(at, identity(line.text))
 
 

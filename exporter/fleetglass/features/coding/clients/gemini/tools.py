@@ -2,7 +2,7 @@
 
 import re
 
-from fleetglass.features.coding.clients.gemini.schema import Tool
+from fleetglass.features.coding.clients.gemini.schema import GeminiTool
 from fleetglass.features.coding.records.settling import Ending
 from fleetglass.features.coding.sources.transcripts.names import tool_detail
 
@@ -18,7 +18,7 @@ _STOPPED = re.compile(r"(?:<untrusted_context>\n)?Command was (automatically )?c
 _SUBAGENT = re.compile(r"Subagent '([^'\n]+)' (?:failed|finished\.\nTermination Reason: (\w+))")
 
 
-def ending_of(tool: Tool) -> Ending:
+def ending_of(tool: GeminiTool) -> Ending:
     ending = _STATUSES.get(tool.status, Ending.OPEN)
     if ending is not Ending.OK:
         return ending
@@ -29,7 +29,7 @@ def ending_of(tool: Tool) -> Ending:
     return Ending.OK
 
 
-def subagent_type(tool: Tool) -> str:
+def subagent_type(tool: GeminiTool) -> str:
     """Empty if it starts none. In older versions, each kind of subagent is a tool of its own."""
     if tool.name in ("invoke_agent", "delegate_to_agent"):
         return str(tool.argument("agent_name") or "subagent")
@@ -37,7 +37,7 @@ def subagent_type(tool: Tool) -> str:
     return tool.name if tool.agent_id or (subagent and subagent[1] == tool.name) else ""
 
 
-def detail_of(tool: Tool) -> str:
+def detail_of(tool: GeminiTool) -> str:
     place = tool.argument("dir_path") or tool.argument("absolute_path")
     return tool_detail(tool.args) or tool_detail({"path": place or tool.argument("agent_name")})
 

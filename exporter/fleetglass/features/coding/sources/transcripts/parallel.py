@@ -12,7 +12,7 @@ from concurrent.futures import Future, ProcessPoolExecutor
 import msgspec
 
 from fleetglass.features.coding.sources.transcripts.thread import Options
-from fleetglass.features.coding.sources.transcripts.units import TASK_BYTES, Parser, Part, Unit
+from fleetglass.features.coding.sources.transcripts.units import TASK_BYTES, Findings, Parser, Unit
 
 # Booking is done by one process, which more than this many cannot keep busier.
 MAX_WORKERS = 3
@@ -20,14 +20,14 @@ TASKS_AHEAD = 8
 NICENESS = 8
 
 
-def parse_in_order(parse: Parser, units: list[Unit], options: Options) -> Iterator[Part]:
+def parse_in_order(parse: Parser, units: list[Unit], options: Options) -> Iterator[Findings]:
     # Forking is quicker, but not safe once there are threads.
     context = multiprocessing.get_context("fork" if threading.active_count() == 1 else "spawn")
     workers = min(os.cpu_count() or 1, MAX_WORKERS)
-    decoder = msgspec.msgpack.Decoder(list[Part])
+    decoder = msgspec.msgpack.Decoder(list[Findings])
     pending: deque[Future[bytes] | Unit] = deque()
 
-    def take() -> Iterator[Part]:
+    def take() -> Iterator[Findings]:
         task = pending.popleft()
         yield from parse(task, options) if isinstance(task, Unit) else decoder.decode(task.result())
 

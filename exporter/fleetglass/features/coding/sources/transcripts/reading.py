@@ -10,7 +10,7 @@ from msgspec.msgpack import encode
 
 from fleetglass.core.files.compressed import COMPRESSED, DamagedError, open_transcript
 from fleetglass.core.files.documents import cause_of
-from fleetglass.core.files.lines import Lines
+from fleetglass.core.files.json_lines import JsonLines
 from fleetglass.core.files.listing import File
 from fleetglass.core.files.tail import Cursor, continues
 from fleetglass.core.records.flaws import Flaw
@@ -19,8 +19,8 @@ from fleetglass.features.coding.sources.transcripts.thread import Options, Recor
 from fleetglass.features.coding.sources.transcripts.units import (
     PRESENT,
     TASK_BYTES,
-    Part,
-    Position,
+    Findings,
+    ReadPosition,
     Unit,
     name_of,
 )
@@ -33,14 +33,14 @@ N = TypeVar("N")
 MAX_FILES_TOGETHER = 8
 
 
-class Progress(msgspec.Struct, array_like=True):
+class FileProgress(msgspec.Struct, array_like=True):
     cursor: Cursor = msgspec.field(default_factory=Cursor)
     thread: Thread = msgspec.field(default_factory=Thread)
     # What a client's reader remembers about this file alone.
     notes: bytes = b""
 
 
-_PROGRESS = msgspec.msgpack.Decoder(Progress)
+_PROGRESS = msgspec.msgpack.Decoder(FileProgress)
 
 
 class NoNotes(msgspec.Struct):
@@ -50,7 +50,7 @@ class NoNotes(msgspec.Struct):
 class SessionReader(ABC, Generic[L, N]):
     """`L` is a line of the format, and `N` what it remembers about a session."""
 
-    lines: ClassVar[Lines[Any]]
+    lines: ClassVar[JsonLines[Any]]
     notes_type: ClassVar[Any] = NoNotes
 
     def __init__(self, unit: Unit, options: Options) -> None:
@@ -59,10 +59,10 @@ class SessionReader(ABC, Generic[L, N]):
         self._facts: dict[str, AnyFact | None] = {}
         self._size = 0
         self._listed = {name_of(file): file for file in unit.files}
-        self._files: dict[str, Progress] = {}
+        self._files: dict[str, FileProgress] = {}
         self.notes: N = self.notes_type()
         if unit.state:
-            kind = tuple[dict[str, Progress], self.notes_type]  # type: ignore[name-defined]
+            kind = tuple[dict[str, FileProgress], self.notes_type]  # type: ignore[name-defined]
             self._files, self.notes = msgspec.msgpack.decode(unit.state, type=kind)
 
     @abstractmethod
@@ -83,7 +83,7 @@ class SessionReader(ABC, Generic[L, N]):
         return False
 
     @classmethod
-    def parse(cls, unit: Unit, options: Options, **more: Any) -> Iterator[Part]:
+    def parse(cls, unit: Unit, options: Options, **more: Any) -> Iterator[Findings]:
         """`more` goes to a subclass's constructor."""
         reader = cls(unit, options, **more)
         if not all(map(reader.continues, reader.files())):
@@ -105,7 +105,7 @@ class SessionReader(ABC, Generic[L, N]):
         # What is not marked as read is tried again.
         yield reader._part(last=whole and not reader.is_undecided())
 
-    def read(self, file: File) -> Iterator[Part]:
+    def read(self, file: File) -> Iterator[Findings]:
         if self.is_untouched(file) and not self.is_undecided():
             return
         progress = self.progress(file)
@@ -150,10 +150,10 @@ class SessionReader(ABC, Generic[L, N]):
                 return continues(opened, cursor)
         return True
 
-    def progress(self, file: File) -> Progress:
+    def progress(self, file: File) -> FileProgress:
         if (name := name_of(file)) not in self._files:
             stored = self.unit.apart.get(name)
-            self._files[name] = _PROGRESS.decode(stored.state) if stored else Progress()
+            self._files[name] = _PROGRESS.decode(stored.state) if stored else FileProgress()
         return self._files[name]
 
     def is_untouched(self, file: File) -> bool:
@@ -166,16 +166,16 @@ class SessionReader(ABC, Generic[L, N]):
         together = len(self._listed) <= MAX_FILES_TOGETHER
         return encode((self._files if together else {}, self.notes))
 
-    def _apart(self) -> dict[str, Position]:
+    def _apart(self) -> dict[str, ReadPosition]:
         held = self._files if len(self._listed) > MAX_FILES_TOGETHER else {}
         return {
-            name: Position(self._listed[name].modified, each.cursor.offset, encode(each))
+            name: ReadPosition(self._listed[name].modified, each.cursor.offset, encode(each))
             for name, each in held.items()
         }
 
-    def _part(self, last: bool) -> Part:
+    def _part(self, last: bool) -> Findings:
         records, state, apart = self.out.copy(), self.state(), self._apart()
-        part = Part(self.unit.name, records, self._facts, state, self._size, last, apart)
+        part = Findings(self.unit.name, records, self._facts, state, self._size, last, apart)
         self.out.clear()
         self._facts, self._size = {}, 0
         return part

@@ -18,9 +18,9 @@ from fleetglass.features.coding.records.live import Presence
 from fleetglass.features.coding.sources.client_source import ClientSource
 from fleetglass.features.coding.sources.transcripts.units import (
     PRESENT,
+    Findings,
     Parser,
-    Part,
-    Position,
+    ReadPosition,
     Unit,
     name_of,
 )
@@ -36,8 +36,8 @@ PARALLEL_BYTES = 64 << 20
 REPLIES_KEPT = 16
 
 
-class Transcripts(ClientSource[Position]):
-    position_type = Position
+class Transcripts(ClientSource[ReadPosition]):
+    position_type = ReadPosition
     endings: ClassVar[tuple[str, ...]]
     title: ClassVar[str]
 
@@ -56,7 +56,7 @@ class Transcripts(ClientSource[Position]):
         """The files and folders that may hold a unit."""
         return (f"{root}/{unit}" for root in self.roots())
 
-    def adjust(self, part: Part) -> None:
+    def adjust(self, part: Findings) -> None:
         """Change what a parser found in the light of other units and of the ledger."""
 
     def holds(self, unit: str, agent: str, session: str) -> bool:
@@ -93,14 +93,14 @@ class Transcripts(ClientSource[Position]):
     def describe(self) -> Iterable[str]:
         return [f"{self.title} transcripts in {root}" for root in self.roots() if root.is_dir()]
 
-    def read(self, changed: Changed, now: Millis) -> Iterator[Batch[Position]]:
+    def read(self, changed: Changed, now: Millis) -> Iterator[Batch[ReadPosition]]:
         found, positions = self._scan(changed), self.memory.positions
         signatures = {
             name: identity(repr(list(map(tuple, files)))) for name, files in found.items()
         }
         units = []
         for name, files in found.items():
-            was = positions.get(name) or Position(0, 0, b"")
+            was = positions.get(name) or ReadPosition(0, 0, b"")
             if was.signature != signatures[name]:
                 apart = self._apart(name, files) if was.state else {}
                 unread = max(_size(files) - was.size, 1)
@@ -117,7 +117,9 @@ class Transcripts(ClientSource[Position]):
             batch.records += part.records
             batch.facts |= self._facts(part)
             signature = signatures[part.unit] if part.last else 0
-            batch.positions[part.unit] = Position(signature, _size(found[part.unit]), part.state)
+            batch.positions[part.unit] = ReadPosition(
+                signature, _size(found[part.unit]), part.state
+            )
             batch.positions |= {f"{part.unit}\0{name}": each for name, each in part.apart.items()}
             size, done = size + part.size, done + part.size
             if len(batch.records) >= BATCH_RECORDS or size >= BATCH_BYTES:
@@ -126,11 +128,11 @@ class Transcripts(ClientSource[Position]):
                 batch, size = Batch(), 0
         yield batch
 
-    def _apart(self, unit: str, files: list[File]) -> dict[str, Position]:
+    def _apart(self, unit: str, files: list[File]) -> dict[str, ReadPosition]:
         stored, names = self.memory.positions.get, map(name_of, files)
         return {name: position for name in names if (position := stored(f"{unit}\0{name}"))}
 
-    def _facts(self, part: Part) -> dict[str, AnyFact | None]:
+    def _facts(self, part: Findings) -> dict[str, AnyFact | None]:
         facts = {f"{part.unit}\0{name}": fact for name, fact in part.facts.items()}
         # A position holds no text, so a title from an earlier reading is known only here.
         for name, fact in facts.items():
@@ -142,7 +144,7 @@ class Transcripts(ClientSource[Position]):
                         turn.task = turn.task or was.task
         return facts
 
-    def _parts(self, units: list[Unit], total: int, now: Millis) -> Iterator[Part]:
+    def _parts(self, units: list[Unit], total: int, now: Millis) -> Iterator[Findings]:
         if not units:
             return
         parse, options = self.parser(), self.options(now)
@@ -167,9 +169,9 @@ class Transcripts(ClientSource[Position]):
             found[unit_of(file.path)].append(file)
         return {name: sorted(files) for name, files in found.items()}
 
-    def _forgetting(self, found: dict[str, list[File]] | None, now: Millis) -> Batch[Position]:
+    def _forgetting(self, found: dict[str, list[File]] | None, now: Millis) -> Batch[ReadPosition]:
         """Drop what belonged to deleted transcripts. Were they to return, nothing counts twice."""
-        batch = Batch[Position]()
+        batch = Batch[ReadPosition]()
         if found is not None:
             batch.positions = dict.fromkeys(_gone(self.memory.positions, found))
             files = (name for name in batch.positions if "\0" in name)

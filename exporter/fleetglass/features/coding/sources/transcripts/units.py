@@ -16,7 +16,7 @@ PRESENT = HOUR
 TASK_BYTES = 32 << 20
 
 
-class Position(msgspec.Struct, array_like=True, frozen=True, gc=False):
+class ReadPosition(msgspec.Struct, array_like=True, frozen=True, gc=False):
     """How far a unit has been read, or one file of a unit that has many."""
 
     # For a unit, a hash of its files' names, sizes and times once they were read to their ends,
@@ -35,10 +35,10 @@ class Unit(NamedTuple):
     state: bytes
     unread: int
     # The positions of single files, by `name_of`.
-    apart: Mapping[str, Position] = {}
+    apart: Mapping[str, ReadPosition] = {}
 
 
-class Part(msgspec.Struct, array_like=True):
+class Findings(msgspec.Struct, array_like=True):
     """What a stretch of a unit held."""
 
     unit: str
@@ -47,10 +47,10 @@ class Part(msgspec.Struct, array_like=True):
     state: bytes
     size: int
     last: bool
-    apart: dict[str, Position]
+    apart: dict[str, ReadPosition]
 
 
-Parser = Callable[[Unit, Options], Iterator[Part]]
+Parser = Callable[[Unit, Options], Iterator[Findings]]
 
 
 def name_of(file: File) -> str:

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import msgspec
 
-from fleetglass.core.files.lines import excess, mended
+from fleetglass.core.files.foreign_json import excess, mended
 from fleetglass.features.coding import clients
 from fleetglass.features.coding.clients.accounts import Account, AccountReader
 from fleetglass.features.coding.clients.output import MALFORMED, MAX_EVENT_BYTES
