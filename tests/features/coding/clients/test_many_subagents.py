@@ -8,6 +8,7 @@ import pytest
 
 from fleetglass.features.coding.records.activity import Turn
 from fleetglass.features.coding.sources.transcripts.reading import MAX_FILES_TOGETHER
+from tests.features.coding.clients.test_gemini import Chat
 from tests.fleets import Observer
 from tests.transcripts import Transcript, totals
 
@@ -23,38 +24,54 @@ def with_subagents(folder, count):
     return lead, subagents
 
 
-def cost_of_lines(folder, count, monkeypatch, writer):
-    """The files opened and the bytes written for ten lines that are read one by one."""
+def claude_writer(folder, count, is_lead):
     lead, subagents = with_subagents(folder, count)
-    growing = lead if writer == "lead" else subagents[0]
+    growing = lead if is_lead else subagents[0]
+    return lambda n: growing.use(f"t{n}").path
+
+
+def gemini_writer(folder, count, is_lead):
+    lead = Chat(folder).ask(0)
+    subagents = [
+        Chat(folder, f"s/a{n}.jsonl", sessionId=f"a{n}", kind="subagent").ask(1).answer(2)
+        for n in range(count)
+    ]
+    lead.ask(3)
+    return lambda n: (lead if is_lead else subagents[0]).answer(4 + n).path
+
+
+def cost_of_lines(folder, count, monkeypatch, writer, is_lead):
+    """The files opened and the bytes written for ten lines that are read one by one."""
+    write_line = writer(folder, count, is_lead)
     opened, written, real_open = [], 0, open
 
     def counted(path, *rest, **options):
         opened.append(path)
         return real_open(path, *rest, **options)
 
-    with Observer(folder / "state", claude_config_dir=folder) as seen:
+    with Observer(folder / "state", claude_config_dir=folder, gemini_dir=folder) as seen:
         # Otherwise the log's checkpoint could copy the whole import among these lines.
         seen.read().ledger.db.compact()
         for n in range(10):
-            growing.use(f"t{n}", output=200_000)
+            path = write_line(n)
             before = psutil.Process().io_counters().write_chars
             with monkeypatch.context() as patch:
                 patch.setattr(builtins, "open", counted)
                 patch.setattr(io, "open", counted)
-                seen.reader.notice([growing.path])
+                seen.reader.notice([path])
                 while seen.reader.step(seen.now):
                     pass
             written += psutil.Process().io_counters().write_chars - before
-        assert totals(seen)["cost_usd"] == 3 * (count + 10)
+        assert totals(seen)["requests"] == count + 10
     return len(opened), written
 
 
 @pytest.mark.skipif(not psutil.LINUX, reason="only Linux counts the bytes that a process writes")
-@pytest.mark.parametrize("writer", ["lead", "subagent"])
-def test_a_line_costs_the_same_however_many_subagents_there_are(tmp_path, monkeypatch, writer):
-    few_opened, few_written = cost_of_lines(tmp_path / "few", MANY, monkeypatch, writer)
-    opened, written = cost_of_lines(tmp_path / "many", 600, monkeypatch, writer)
+@pytest.mark.parametrize("writer", [claude_writer, gemini_writer])
+@pytest.mark.parametrize("is_lead", [True, False])
+def test_a_line_costs_the_same_however_many_subagents(tmp_path, monkeypatch, writer, is_lead):
+    few_opened, few_written = cost_of_lines(tmp_path / "few", MANY, monkeypatch, writer, is_lead)
+    opened, written = cost_of_lines(tmp_path / "many", 600, monkeypatch, writer, is_lead)
     assert 10 <= opened == few_opened <= 30
     # Larger tables spread the same rows over a few more pages.
     assert written < 1.5 * few_written

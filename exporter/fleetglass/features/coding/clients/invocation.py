@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from io import FileIO
 from pathlib import Path
 
 import psutil
@@ -34,8 +35,8 @@ class Invocation:
     sessions: set[str] = field(default_factory=set)
     # When it was found to have ended.
     until: Millis | None = None
-    # Where its JSON goes to a file: the path, and how much of the file was there before.
-    redirection: tuple[str, int] | None = None
+    # The file that its JSON goes to, if any, from where that begins.
+    redirection: FileIO | None = None
     # Whether a process outside the job could be taken for it, which calls for frequent looks.
     has_rivals: bool = False
 

@@ -9,7 +9,7 @@ import msgspec
 from fleetglass.core.records.clock import wall_clock
 from fleetglass.features.coding.clients.claude_code.output import ClaudeOutput
 from fleetglass.features.coding.clients.claude_code.schema import ApiUsage, Dollars, ModelUsage
-from fleetglass.features.coding.records.usage import DOLLAR, NO_USAGE, LooseUsage, Nanos, Usage
+from fleetglass.features.coding.records.usage import DOLLAR, NO_USAGE, Nanos, Usage
 from fleetglass.features.coding.rules.prices import Prices
 
 
@@ -35,7 +35,7 @@ class StreamLine(msgspec.Struct):
 
 
 class Reading(NamedTuple):
-    usage: LooseUsage = NO_USAGE
+    usage: tuple[int, int, int, int, int, int] = NO_USAGE
     # None while a model in use has no price.
     cost: Nanos | None = 0
 

@@ -1,7 +1,9 @@
 """The starts of clients within a job."""
 
+import os
 from collections import deque
 from contextlib import suppress
+from io import FileIO
 from pathlib import Path
 
 import psutil
@@ -72,9 +74,12 @@ class Invocations:
         return invocation
 
 
-def _redirection(process: psutil.Process) -> tuple[str, int] | None:
+def _redirection(process: psutil.Process) -> FileIO | None:
+    """Opened at once, because a script may delete it as soon as its client ends."""
     with suppress(*UNAVAILABLE):
         for file in process.open_files():
             if file.fd == STDOUT:
-                return file.path, Path(file.path).stat().st_size
+                opened = FileIO(file.path)
+                opened.seek(0, os.SEEK_END)
+                return opened
     return None

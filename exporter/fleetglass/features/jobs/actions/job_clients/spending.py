@@ -3,8 +3,6 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
-from io import FileIO
 from itertools import chain
 from pathlib import Path
 
@@ -25,7 +23,7 @@ class PrintedSpending:
     def __init__(self, invocations: Invocations) -> None:
         self._invocations = invocations
         self._streams: dict[int, Printed] = defaultdict(Printed)
-        self._files: dict[Invocation, tuple[FileIO, Printed]] = {}
+        self._files: dict[Invocation, Printed] = defaultdict(Printed)
         # A script may print an account twice.
         self._seen: set[tuple[Millis, str]] = set()
 
@@ -46,19 +44,13 @@ class PrintedSpending:
             yield from self._streams[stream].read(output.get(stream, b""), last)
 
     def _redirected(self) -> Iterator[Found]:
-        """Each file is held open, because a script may delete it as soon as its client ends."""
         for invocation in self._invocations.running:
-            if redirection := invocation.redirection:
-                invocation.redirection = None
-                with suppress(OSError):
-                    file = FileIO(redirection[0])
-                    file.seek(redirection[1])
-                    self._files[invocation] = file, Printed()
-        for invocation, (file, printed) in list(self._files.items()):
-            ended = not invocation.processes
-            yield from printed.read(file.read(MAX_READ_BYTES), ended)
-            if ended:
-                self._files.pop(invocation)[0].close()
+            if file := invocation.redirection:
+                ended = not invocation.processes
+                yield from self._files[invocation].read(file.read(MAX_READ_BYTES), ended)
+                if ended:
+                    file.close()
+                    del self._files[invocation]
 
     def _author(self, client: str, account: Account) -> Invocation | None:
         """The newest that is known to have its session, or else to have none."""
