@@ -8,22 +8,20 @@ import msgspec
 from fleetglass.core.privacy.content import Level, withhold
 from fleetglass.core.records.base import Record, identity, trace_ids
 from fleetglass.core.records.clock import Millis
-from fleetglass.features.coding.records import settling
-from fleetglass.features.coding.records.activity import (
-    Activity,
-    ModelCall,
-    ToolCall,
-    Turn,
-    Usage,
-)
+from fleetglass.features.coding.records.activity import Activity, ModelCall, ToolCall, Turn
 from fleetglass.features.coding.records.live import LEAD, Presence
 from fleetglass.features.coding.records.sessions import workplace
-from fleetglass.features.coding.records.settling import Ending
+from fleetglass.features.coding.records.settling import (
+    RESPONSE_SETTLES,
+    WORK_SETTLES,
+    Ending,
+    deadline,
+    turn_wait,
+)
+from fleetglass.features.coding.records.usage import Usage
 from fleetglass.features.coding.sources.live.floor import Floor
 from fleetglass.features.coding.sources.live.reducer import Reducer
 
-# Readers still import these from here.
-RESPONSE_SETTLES, WORK_SETTLES = settling.RESPONSE_SETTLES, settling.WORK_SETTLES
 # Keeps a turn's log entry below Loki's limit for a line.
 MAX_CONTENT_CHARS = 25_000
 
@@ -232,7 +230,7 @@ class Recorder:
             busy = bool(thread.tools or thread.awaits_model)
             turn = msgspec.structs.replace(turn, task=self.task, parent=thread.parent)
             turn.actor_type, turn.replied = thread.actor_type, not busy
-            waits.append((turn, settling.turn_wait(turn.ending, busy)))
+            waits.append((turn, turn_wait(turn.ending, busy)))
         for record, wait in waits:
-            settles = 0 if written is None else settling.deadline(written, wait, self._options.now)
+            settles = 0 if written is None else deadline(written, wait, self._options.now)
             yield msgspec.structs.replace(record, settles=settles) if settles else record.settled()
