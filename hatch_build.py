@@ -1,4 +1,4 @@
-"""Puts xterm.js among the sidecar's static files when a wheel or an editable install is built."""
+"""Puts npm's packages among the sidecar's static files, for a wheel or an editable install."""
 
 import base64
 import hashlib
@@ -31,6 +31,11 @@ PACKAGES = (
         "@xterm/addon-fit@0.11.0",
         "jYcgT6xtVYhnhgxh3QgYDnnNMYTcf8ElbxxFzX0IZo+vabQqSPAjC3c1wJrKB5E19VwQei89QCiZZP86DCPF7g==",
         {"lib/addon-fit.mjs": "addon-fit.js", "LICENSE": "addon-fit.LICENSE"},
+    ),
+    Package(
+        "idiomorph@0.8.0",
+        "R47JBL+6jHDQvcnbppIUtXXcxi5h6+wuCEEZXnRhUltsgzPFKzThL5PuHppP9ypJuy+7WawcY1TsSBD/iQbMhw==",
+        {"dist/idiomorph.esm.js": "idiomorph.js", "LICENSE": "idiomorph.LICENSE"},
     ),
 )
 

@@ -1,6 +1,6 @@
-// Keep fragments fresh: on word from the exporter or, without a socket, by asking.
+// Keep the page's fragment fresh: on word from the exporter or, without a socket, by asking.
 
-import { morph } from "./morph.js";
+import { redraw } from "./redraw.js";
 import { call, ready, socket } from "./session.js";
 
 const POLL_MS = 2000;
@@ -17,27 +17,21 @@ function showConnection(word, tone) {
   Object.assign(document.getElementById("connection"), { textContent: word, className: `badge ${tone}` });
 }
 
-async function fill(element) {
-  const query = element.matches("main") ? location.search : "";
+async function fill() {
+  const element = document.querySelector("main");
   try {
-    morph(element, await call("GET", element.dataset.fragment + query));
+    redraw(element, await call("GET", element.dataset.fragment + location.search));
   } catch (error) {
     // Through a restart, what is shown and what was typed stay.
     if (!error.status) return showConnection("offline", "bad");
     const notice = { className: "card notice", textContent: error.message };
     element.replaceChildren(Object.assign(document.createElement("p"), notice));
   }
-  await fillAll(element);
   element.dispatchEvent(new Event("refreshed", { bubbles: true }));
 }
 
-function fillAll(root) {
-  const outermost = (each) => (each.parentElement.closest("[data-fragment]") ?? document) === root;
-  return Promise.all([...root.querySelectorAll("[data-fragment]")].filter(outermost).map(fill));
-}
-
 // One after another, so that an old answer never replaces a newer one.
-export const refresh = () => (latest = latest.then(() => fillAll(document)));
+export const refresh = () => (latest = latest.then(fill));
 
 async function changed() {
   listeners.forEach((listener) => queueMicrotask(listener));

@@ -1,7 +1,7 @@
 // The Voice panel in every page's header.
 
 import { onChange } from "./live.js";
-import { morph } from "./morph.js";
+import { redraw } from "./redraw.js";
 import { call, ready } from "./session.js";
 import { localVoices, voiceOf } from "./speech.js";
 import { SILENT, chosenVoice, events, listen, mark, queue, status, store, stored } from "./voice_queue.js";
@@ -47,7 +47,7 @@ function problem({ speak, alert }) {
 
 function show() {
   const [settings, waiting] = [stored(), queue()];
-  const fill = (id, rows) => morph(element(id), rows.map((row) => row.outerHTML).join(""));
+  const fill = (id, rows) => redraw(element(id), rows.map((row) => row.outerHTML).join(""));
   for (const name of ["speak", "alert"]) control(name).checked = settings[name];
   for (const name of ["paused", "muted"]) control(name).ariaPressed = settings[name];
   control("skip").disabled = !waiting.length;

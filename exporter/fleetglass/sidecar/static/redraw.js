@@ -1,0 +1,44 @@
+// Give an element new HTML through Idiomorph, and keep what the reader has typed, opened or scrolled.
+
+import { Idiomorph } from "./vendor/idiomorph.js";
+
+// These are the reader's doing, and not the server's.
+const READERS = new Set(["open", "tabindex", "aria-busy", "data-filtered"]);
+const FOLLOW_WITHIN_PX = 40;
+
+// Idiomorph knows an element only by its id, whereas a `data-key` may be repeated.
+function addIds(content) {
+  const counts = new Map();
+  for (const each of content.querySelectorAll(":is([data-key], [data-keep], [data-follow], form, details):not([id])")) {
+    const name = `${each.parentElement?.closest("[id]")?.getAttribute("id") ?? ""}/${each.localName}:${each.dataset.key ?? ""}`;
+    counts.set(name, (counts.get(name) ?? 0) + 1);
+    each.setAttribute("id", `${name}:${counts.get(name)}`);
+    // With blanks between the rows, a new one would make all after it move.
+    if (each.matches("li") && each.nextSibling?.nodeValue?.trim() === "") each.nextSibling.remove();
+  }
+}
+
+const isTypedIn = (node) => node.matches("input, textarea") && node.value !== node.defaultValue;
+
+const callbacks = {
+  beforeNodeMorphed(node, wanted) {
+    if (!node.matches?.("[data-keep]")) return !node.isEqualNode(wanted);
+    node.hidden = wanted.hidden;
+    return false;
+  },
+  beforeAttributeUpdated: (name, node) => !READERS.has(name) && !(name === "value" && isTypedIn(node)),
+};
+
+export function redraw(element, html) {
+  const { content } = Object.assign(document.createElement("template"), { innerHTML: html });
+  addIds(content);
+  const followers = () => [...element.querySelectorAll("[data-follow]")];
+  const scrolledBack = followers().filter(
+    (each) => each.scrollHeight - each.scrollTop - each.clientHeight > FOLLOW_WITHIN_PX,
+  );
+  const focused = document.activeElement;
+  Idiomorph.morph(element, content, { morphStyle: "innerHTML", restoreFocus: false, callbacks });
+  // Moving an element can take the focus from it, which Idiomorph gives back only to fields.
+  if (focused !== document.activeElement) focused?.focus({ preventScroll: true });
+  for (const each of followers()) if (!scrolledBack.includes(each)) each.scrollTop = each.scrollHeight;
+}
