@@ -2,19 +2,24 @@
 
 import { Idiomorph } from "./vendor/idiomorph.js";
 
+// With this, which Idiomorph prefers to `insertBefore`, the task board crashes Chromium 156.
+delete Element.prototype.moveBefore;
+
 // These are the reader's doing, and not the server's.
 const READERS = new Set(["open", "tabindex", "aria-busy", "data-filtered"]);
 const FOLLOW_WITHIN_PX = 40;
 
 // Idiomorph knows an element only by its id, whereas a `data-key` may be repeated.
-function addIds(content) {
+function identify(content) {
   const counts = new Map();
   for (const each of content.querySelectorAll(":is([data-key], [data-keep], [data-follow], form, details):not([id])")) {
     const name = `${each.parentElement?.closest("[id]")?.getAttribute("id") ?? ""}/${each.localName}:${each.dataset.key ?? ""}`;
     counts.set(name, (counts.get(name) ?? 0) + 1);
     each.setAttribute("id", `${name}:${counts.get(name)}`);
-    // With blanks between the rows, a new one would make all after it move.
-    if (each.matches("li") && each.nextSibling?.nodeValue?.trim() === "") each.nextSibling.remove();
+  }
+  // With blanks between them, a new block would make all those after it move, and lose their scroll.
+  for (const { nextSibling } of content.querySelectorAll(":is(li, p, div, section, form, details)[id]")) {
+    if (nextSibling?.nodeValue?.trim() === "") nextSibling.remove();
   }
 }
 
@@ -31,7 +36,7 @@ const callbacks = {
 
 export function redraw(element, html) {
   const { content } = Object.assign(document.createElement("template"), { innerHTML: html });
-  addIds(content);
+  identify(content);
   const followers = () => [...element.querySelectorAll("[data-follow]")];
   const scrolledBack = followers().filter(
     (each) => each.scrollHeight - each.scrollTop - each.clientHeight > FOLLOW_WITHIN_PX,
