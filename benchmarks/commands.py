@@ -60,7 +60,9 @@ def _measure(bench: Bench, fleet: WholeFleet, watch: Stopwatch) -> None:
     if not bench.quick:
         with ExitStack() as stops:
             shell.start("demo", stops)
-        untimed = commands().keys() - {name.split("`")[1].split()[0] for name in watch.laps}
+        untimed = {each.name for each in commands()} - {
+            name.split("`")[1].split()[0] for name in watch.laps
+        }
         assert not untimed, f"Add these commands: {untimed}"
 
 

@@ -15,8 +15,8 @@ from fleetglass.core.signals.catalogue import METRICS
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
-COMMANDS = commands()
-PARSER = make_parser(COMMANDS)
+COMMANDS = [command.name for command in commands()]
+PARSER = make_parser(commands())
 # A command, after the start of a line, a variable, a pipe or the folder that holds the program.
 INVOCATION = re.compile(r"(?:^|[\s(/])fleetglass ([a-z-][^\n)]*)")
 LOKI_LABEL = "fleetglass_record"

@@ -3,15 +3,17 @@
 import argparse
 import os
 import sys
-from collections.abc import Collection, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from importlib import import_module
+from importlib.util import find_spec
 from typing import Any, NoReturn
 
 from fleetglass import __version__
 from fleetglass.cli import arguments
 from fleetglass.cli.command import Command
 from fleetglass.core.errors import explain, printable
-from fleetglass.features import parts
+from fleetglass.features import FEATURES
 
 
 class Parser(argparse.ArgumentParser):
@@ -26,27 +28,27 @@ class Parser(argparse.ArgumentParser):
         self.exit(2, f"fleetglass: {printable(message)}. See `{self.prog} --help`.\n")
 
 
-def commands() -> dict[str, Command]:
-    """By name, in the order of --help."""
-    declared = (each for part in (arguments, *parts("commands")) for each in part.COMMANDS)
-    return {each.name: each for each in sorted(declared, key=lambda each: each.position)}
+def commands() -> Iterator[Command]:
+    """One feature after another, so that a search imports none beyond the one that it finds."""
+    yield from arguments.COMMANDS
+    for feature in FEATURES:
+        if find_spec(part := f"fleetglass.features.{feature}.commands"):
+            yield from import_module(part).COMMANDS
 
 
-def make_parser(configured: Collection[str]) -> Parser:
-    """For some commands only, since each takes time to build. With none, it lists them all."""
+def make_parser(listed: Iterable[Command], with_arguments: bool = True) -> Parser:
     parser = Parser(
         prog="fleetglass", description="Traces, metrics and logs from what AI agents leave behind."
     )
     parser.add_argument("--version", action="version", version=f"fleetglass {__version__}")
     parser.epilog = "Start with `fleetglass up`. Each command has its own --help."
     choices = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name, command in commands().items():
-        if name in configured:
-            command.configure(
-                choices.add_parser(name, help=command.summary, description=command.summary)
-            )
-        elif not configured:
-            choices.add_parser(name, help=command.summary)
+    for each in sorted(listed, key=lambda each: each.position):
+        own = choices.add_parser(
+            each.name, help=each.summary, description=each.summary, add_help=with_arguments
+        )
+        if with_arguments:
+            each.configure(own)
     return parser
 
 
@@ -60,8 +62,13 @@ def _expire_hook_events(args: argparse.Namespace) -> None:
 
 def main(argv: Sequence[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
-    args = make_parser(commands().keys() & argv[:1]).parse_args(argv or ["--help"])
-    command = commands()[argv[0]]
+    command = next((each for each in commands() if each.name in argv[:1]), None)
+    if not command:
+        # This prints the help or the version, or refuses the first word.
+        parser = make_parser(commands(), with_arguments=False)
+        parser.parse_args(argv or ["--help"])
+        parser.error("name the command first")
+    args = make_parser([command]).parse_args(argv)
     try:
         if command.expires_hook_events:
             _expire_hook_events(args)

@@ -3,7 +3,6 @@
 import argparse
 from argparse import ArgumentParser
 from contextlib import suppress
-from threading import TIMEOUT_MAX
 
 from fleetglass.cli import flags
 from fleetglass.cli.command import Command
@@ -43,6 +42,8 @@ def _init(parser: ArgumentParser) -> None:
 
 
 def _seconds(text: str) -> float:
+    from threading import TIMEOUT_MAX
+
     with suppress(ValueError):
         if 0 < float(text) < TIMEOUT_MAX:
             return float(text)
