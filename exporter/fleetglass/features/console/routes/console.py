@@ -7,7 +7,9 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel
 
 from fleetglass.core.errors import NotFound
-from fleetglass.features.coding.actions import clients
+from fleetglass.features.coding.actions.launching import missing
+from fleetglass.features.coding.clients.launcher import Launcher
+from fleetglass.features.console.actions.agents import known_client, startable
 from fleetglass.features.console.actions.terminals import MAX_TERMINALS, Seat, Terminals
 from fleetglass.features.console.routes.terminal_socket import GONE, carry
 from fleetglass.sidecar.bodies import ActionBody
@@ -48,8 +50,8 @@ class Broadcast(ActionBody):
 
 def client_rows(sidecar: Sidecar) -> list[ClientRow]:
     with sidecar.view() as view:
-        known = clients.clients(view)
-    absent = clients.missing(known)
+        known = startable(view)
+    absent = missing(known)
     return [
         ClientRow(
             id=each.id,
@@ -67,9 +69,9 @@ def section(sidecar: Sidecar) -> Section:
     # Other features open theirs here too, so that the limit is shared.
     sidecar.open_terminal = terminals.open
 
-    def find_client(id: str) -> clients.Client:
+    def find_client(id: str) -> Launcher:
         with sidecar.view() as view:
-            return clients.known_client(view, id)
+            return known_client(view, id)
 
     @router.get("/api/clients")
     def list_clients() -> list[ClientRow]:
@@ -87,7 +89,7 @@ def section(sidecar: Sidecar) -> Section:
         with sidecar.audited(request, "terminal.open", body.chat or "shell"):
             if body.chat:
                 client = await run_in_threadpool(find_client, body.chat)
-                id = terminals.open(client.title, clients.chat(client, sidecar.settings))
+                id = terminals.open(client.title, client.chat(sidecar.settings))
             else:
                 id = terminals.open()
             return _row(id, terminals.find(id))

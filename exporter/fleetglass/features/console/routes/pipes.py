@@ -7,9 +7,9 @@ from fastapi import Request, Response
 from pydantic import BaseModel
 
 from fleetglass.core.ledger.view import View
-from fleetglass.features.coding.actions.clients import known_client
 from fleetglass.features.coding.ledger.usage import Spend, Spending
 from fleetglass.features.coding.records.activity import DOLLAR
+from fleetglass.features.console.actions.agents import known_client
 from fleetglass.features.console.actions.pipes import MAX_STEPS, Pipes
 from fleetglass.features.console.records import Pipe, Status, Step
 from fleetglass.features.console.routes.console import client_rows

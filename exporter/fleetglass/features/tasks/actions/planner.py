@@ -13,8 +13,8 @@ import msgspec
 from fleetglass.core.errors import Conflict, Invalid, Problem, Unavailable, explain
 from fleetglass.core.files.fleet_files import is_bare
 from fleetglass.core.settings import Settings
-from fleetglass.features.coding.actions.headless import Caller
 from fleetglass.features.coding.records.activity import NO_USAGE
+from fleetglass.features.jobs.actions.headless import Caller
 from fleetglass.features.tasks.actions import keywords
 from fleetglass.features.tasks.actions.board import Board
 from fleetglass.features.tasks.actions.client import Session

@@ -8,8 +8,8 @@ from threading import Event, Thread
 from fleetglass.core.errors import explain
 from fleetglass.core.records.clock import MINUTE, SECOND
 from fleetglass.core.settings import Settings
-from fleetglass.features.coding.actions.headless import Caller
 from fleetglass.features.coding.records.activity import Nanos
+from fleetglass.features.jobs.actions.headless import Caller
 from fleetglass.features.tasks.actions.client import Session, job_of
 from fleetglass.features.tasks.actions.meter import Reading
 from fleetglass.features.tasks.database.rows import Attempt, Ending, Task
