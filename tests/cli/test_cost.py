@@ -8,6 +8,7 @@ import pytest
 
 from fleetglass.cli import main
 from fleetglass.core.pipeline.intake import Intake
+from fleetglass.core.pipeline.intake_rules import Arrival
 from fleetglass.core.pipeline.source import Batch
 from fleetglass.core.records.clock import wall_clock
 from fleetglass.features.coding.records.sessions import Launch
@@ -132,7 +133,7 @@ def test_a_jobs_cost_is_shared_among_its_successful_runs(spend, cost, scratch_ho
     )
     with Observer(scratch_home / "state") as seen:
         launch = Launch(1, at(started), "lead", b"t" * 16, b"s" * 8, "sync")
-        Intake(seen.settings, seen.ledger).commit("gardens", Batch([launch]), 0, seen.now)
+        Intake(seen.settings, seen.ledger).commit(Arrival("gardens", Batch([launch]), seen.now, 0))
     spend(dollars=9)
     [job] = json.loads(cost("--by", "job", "--json"))["rows"]
     assert (job["job"], job["successful_runs"], job["usd_per_success"]) == ("sync", 2, 4.5)

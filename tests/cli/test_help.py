@@ -19,7 +19,7 @@ def imported_by(*words):
         ("up --help", {"msgspec"}),
         ("completion bash", {"fastapi", "httpx", "grafana_foundation_sdk"}),
         ("record job --lock -- true", {"fleetglass.core.records.base", "sqlite3", "psutil"}),
-        ("record job -- true", {"fleetglass.features.coding"}),
+        ("record job -- true", {"fleetglass.features.tasks"}),
     ],
 )
 def test_what_people_wait_for_loads_nothing_slow(words, slow):

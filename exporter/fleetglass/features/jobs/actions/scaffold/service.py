@@ -20,7 +20,7 @@ _UNIT = """\
 [Unit]
 Description=fleetglass exporter
 
-[UserService]
+[Service]
 # systemd refuses quotes in a program's path, but not in an argument.
 ExecStart=/bin/sh -c 'exec "$$0" "$$@"' {command}
 {environment}
