@@ -30,7 +30,7 @@ class Output:
 
     def __init__(self) -> None:
         self.shown = bytearray()
-        # What the client itself says of these.
+        # As the client reports them: its session's id, why it failed, and each model's usage.
         self.session = self.failure = ""
         self.spent: dict[str, tuple[Nanos, Usage]] = {}
 

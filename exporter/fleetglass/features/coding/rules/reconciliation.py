@@ -112,7 +112,7 @@ def _own_shares(reports: Sequence[Report]) -> Iterator[tuple[Report, Sequence[in
 
 
 def _shares(whole: Nanos, owed: Mapping[str, Nanos]) -> dict[str, Nanos]:
-    """The whole, shared among the models that fall short. What is left is no model's."""
+    """Divide a sum among models, up to what each is owed. The rest goes to `unknown`."""
     shares: dict[str, Nanos] = {}
     for model, short in [*Counter(owed).most_common(), (UNKNOWN, whole)]:
         share = min(short, whole)

@@ -26,8 +26,8 @@ _ADDRESS = re.compile(
     r"(?:[a-z][a-z0-9+]*://(?:.*@)?([^/:]+)(?::\d*)?/|(?:.*@)?([^/:]{2,}):(?!//))([^?#]+)",
     re.IGNORECASE,
 )
-# What hosts put in one of a repository's addresses and not in another.
-_NO_NAME = re.compile(r"^(?:v3|scm)/(?=.+/)|/_git(?=/)|\.git$")
+# Parts of a path that differ between a host's SSH and HTTPS addresses for one repository.
+_NOT_IN_NAME = re.compile(r"^(?:v3|scm)/(?=.+/)|/_git(?=/)|\.git$")
 
 
 class Remote(NamedTuple):
@@ -41,7 +41,7 @@ class Remote(NamedTuple):
         if not (found := _ADDRESS.match(url.strip())):
             return None
         host = (found[1] or found[2]).lower().removeprefix("ssh.").removeprefix("www.")
-        path = _NO_NAME.sub("", found[3].strip("/"))
+        path = _NOT_IN_NAME.sub("", found[3].strip("/"))
         return cls(host, path) if path else None
 
     @property
@@ -65,7 +65,7 @@ class Checkout(NamedTuple):
 
     @property
     def identities(self) -> tuple[int, ...]:
-        """The best comes first."""
+        """By its remote first, since that is the same for every clone."""
         by_path = folder_identity(self.root)
         return (self.remote.identity, by_path) if self.remote else (by_path,)
 
@@ -131,7 +131,7 @@ def _resolved(folder: str, link: str) -> str:
 
 
 def _text(path: str) -> str:
-    """Empty for a file that cannot be read, whose folder is then known by less."""
+    """Empty for a file that cannot be read, so that its folder falls back to a plainer identity."""
     with suppress(*UNREADABLE):
         require_fit(os.stat(path), MAX_FILE_BYTES)
         return Path(path).read_text("utf-8-sig", "replace").strip()

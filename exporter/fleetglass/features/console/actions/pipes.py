@@ -33,7 +33,7 @@ class Pipes:
         self._settings, self._changed = settings, changed
         self._folder = settings.home / FOLDER
         self._running: dict[str, tuple[PipeRun, Thread]] = {}
-        self._turn = Lock()
+        self._lock = Lock()
 
     def start(self, chain: Sequence[Launcher], prompt: str, folder: str = "") -> str:
         """Returns its id. A folder is relative to the user's home."""
@@ -43,14 +43,14 @@ class Pipes:
         place = Path.home() / os.path.expanduser(words("folder", folder, required=False))
         if not place.is_dir():
             raise Invalid(f"{place} is not a folder. Name one for the agents to work in.")
-        with self._turn:
+        with self._lock:
             if len(self._running) >= MAX_RUNNING:
                 raise Conflict(f"{MAX_RUNNING} pipes are running. Wait for one, or cancel one.")
             for old in _newest_first(self._folder)[KEPT - 1 :]:
                 if old.stem not in self._running:
                     old.unlink(missing_ok=True)
             run = PipeRun(self._settings, chain, prompt, place, self._changed)
-            thread = Thread(target=self._see_through, args=[run], name="pipe", daemon=True)
+            thread = Thread(target=self._run_to_end, args=[run], name="pipe", daemon=True)
             self._running[run.pipe.id] = run, thread
             thread.start()
         return run.pipe.id
@@ -64,7 +64,7 @@ class Pipes:
             raise Conflict(f"This pipe has ended: it is {status}. There is nothing to cancel.")
 
     def stop(self) -> None:
-        with self._turn:
+        with self._lock:
             running = list(self._running.values())
         for run, _ in running:
             run.abandon()
@@ -102,13 +102,13 @@ class Pipes:
             step.received, step.output = redact(step.received), redact(step.output)
         return pipe
 
-    def _see_through(self, run: PipeRun) -> None:
+    def _run_to_end(self, run: PipeRun) -> None:
         try:
             run.run()
         except (OSError, ValueError) as error:
             log.error("A pipe is lost: %s", explain(error))
         finally:
-            with self._turn:
+            with self._lock:
                 del self._running[run.pipe.id]
             self._changed()
 

@@ -21,8 +21,8 @@ ROWS, COLUMNS = 24, 100
 REPLAY_BYTES = 200_000
 # The most that one terminal reads before the loop turns to others.
 TURN_BYTES = 32 << 10
-# After more than a line or two it rests, which keeps a flood from taking a whole core.
-BULK_BYTES, REST_SECONDS = 2048, 0.002
+# After more than a line or two it pauses, which keeps a flood from taking a whole core.
+BULK_BYTES, PAUSE_SECONDS = 2048, 0.002
 # Input that the program has not taken yet: a very long paste.
 MAX_TYPED_BYTES = 2 << 20
 
@@ -74,7 +74,7 @@ class Terminal:
         # On the monotonic clock.
         self.detached_at = time.monotonic()
         self._replay, self._typed = bytearray(), bytearray()
-        self._open, self._ever_seen, self._resting = True, False, False
+        self._open, self._ever_seen, self._paused = True, False, False
         self._listen()
         self._life = self._loop.create_task(self._live())
 
@@ -98,7 +98,7 @@ class Terminal:
                 if self._open and (foreground := os.tcgetpgrp(self._master)) > 1:
                     os.killpg(foreground, signal.SIGWINCH)
         if not self._ever_seen:
-            # A replay's questions to the terminal go unanswered, and these still await answers.
+            # A browser ignores terminal queries in a replay, so the first viewer gets them live.
             viewer.add(replay)
             replay, self._ever_seen = b"", True
         if self.exit_code is not None:
@@ -155,13 +155,13 @@ class Terminal:
         """While we do not read, the kernel makes the program wait."""
         if not self._open:
             return
-        if self._resting or (self.viewer and self.viewer.is_behind):
+        if self._paused or (self.viewer and self.viewer.is_behind):
             self._loop.remove_reader(self._master)
         else:
             self._loop.add_reader(self._master, self._read)
 
-    def _rest(self, resting: bool) -> None:
-        self._resting = resting
+    def _pause(self, paused: bool) -> None:
+        self._paused = paused
         self._listen()
 
     def _read(self, limit: int = TURN_BYTES) -> None:
@@ -175,14 +175,14 @@ class Terminal:
             pass
         except (OSError, EOFError):
             # The program has let go of the terminal. A hang-up now could spoil its exit code.
-            self._rest(True)
+            self._pause(True)
         self._replay += output
         del self._replay[:-REPLAY_BYTES]
         if self.viewer:
             self.viewer.add(output)
-        if len(output) >= BULK_BYTES and not self._resting:
-            self._resting = True
-            self._loop.call_later(REST_SECONDS, self._rest, False)
+        if len(output) >= BULK_BYTES and not self._paused:
+            self._paused = True
+            self._loop.call_later(PAUSE_SECONDS, self._pause, False)
         self._listen()
 
     def _write(self) -> None:

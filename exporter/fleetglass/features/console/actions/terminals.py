@@ -86,7 +86,7 @@ class Terminals:
         return took
 
     async def close(self, id: str) -> None:
-        # It keeps its seat until it has gone, so that the limit holds for processes too.
+        # It stays listed until it has gone, so that the limit holds for processes too.
         await self.find(id).terminal.close()
         self.seats.pop(id, None)
         self._changed()

@@ -22,11 +22,11 @@ class ClientWatch:
     def __init__(self, path: Path, began: Millis, guard: AbstractContextManager[None]) -> None:
         self._path, self._began, self._guard = path, began, guard
         self._output: dict[int, bytearray] = {}
-        self._turn = Lock()
+        self._lock = Lock()
         self._ended = Event()
         self._thread: Thread | None = None
         self._has_clients = False
-        # Those of the latest clients.
+        # The command-line arguments of the clients that were seen last.
         self._arguments: list[str] = []
 
     def start(self, leader: int) -> None:
@@ -34,7 +34,7 @@ class ClientWatch:
         start_deaf(self._thread)
 
     def hear(self, stream: int, chunk: bytes) -> None:
-        with self._turn:
+        with self._lock:
             unread = self._output.setdefault(stream, bytearray())
             unread += chunk
             del unread[: -(UNREAD_BYTES if self._has_clients else RECENT_BYTES)]
@@ -67,6 +67,6 @@ class ClientWatch:
                 ended = self._ended.wait(tracker.pause())
 
     def _take_output(self) -> dict[int, bytearray]:
-        with self._turn:
+        with self._lock:
             output, self._output = self._output, {}
         return output

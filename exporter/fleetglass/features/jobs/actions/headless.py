@@ -26,7 +26,7 @@ EXIT_CANCELED = 130
 # Seconds between reports of progress, and before a cancellation is noticed.
 TICK = 0.25
 # The end of standard error, which tells why it failed.
-COMPLAINT_BYTES = 16 << 10
+STDERR_BYTES = 16 << 10
 FAILURE_CHARS = 2000
 
 
@@ -56,7 +56,7 @@ class Headless:
         self.output, self.session = command.output(), ""
         self._settings, self._command = settings, command
         self._cancel, self._caller = cancel, caller
-        self._complaints = bytearray()
+        self._stderr = bytearray()
         self._began = wall_clock()
 
     def run(
@@ -78,7 +78,7 @@ class Headless:
             stdin.write(prompt.encode(errors="replace"))
             stdin.seek(0)
             out = Channel(self._receive, size=self.output.terminal)
-            err = out if self.output.terminal else Channel(self._complain)
+            err = out if self.output.terminal else Channel(self._receive_error)
             words = self._command.words
             try:
                 child = Child(words, variables, out, err, stdin=stdin.fileno(), folder=str(folder))
@@ -94,7 +94,7 @@ class Headless:
                 channel.finish()
             watching.join()
         self.output.end()
-        self._complaints += self._echoes.close()
+        self._stderr += self._echoes.close()
         return self._result(code, timeout if child.timed_out else None)
 
     def _result(self, code: int, timeout: float | None) -> Result:
@@ -106,7 +106,7 @@ class Headless:
         if self._cancel.is_set():
             return Result(EXIT_CANCELED, failure="It was stopped.")
         if code or self.output.failure:
-            said = self.output.failure or self._complaints.decode(errors="replace")
+            said = self.output.failure or self._stderr.decode(errors="replace")
             why = redact(said)[-FAILURE_CHARS:].strip()
             return Result(code or 1, failure=f"It failed with exit code {code or 1}. {why}".strip())
         return Result(0, self.output.reply())
@@ -127,9 +127,9 @@ class Headless:
         with suppress(OSError):
             self._launch(self.output.session)
 
-    def _complain(self, chunk: bytes) -> None:
-        self._complaints += self._echoes.add(chunk)
-        del self._complaints[:-COMPLAINT_BYTES]
+    def _receive_error(self, chunk: bytes) -> None:
+        self._stderr += self._echoes.add(chunk)
+        del self._stderr[:-STDERR_BYTES]
 
     def _launch(self, session: str) -> None:
         """Without hooks, only this note puts the session's transcript into the caller's trace."""

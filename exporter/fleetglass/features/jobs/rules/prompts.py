@@ -45,7 +45,7 @@ def without_prompts(command: str, *, quoted: bool = True) -> str:
 
 
 class _Cleaner:
-    """It hides as if there were a client, because a prompt can come before the one that gets it."""
+    """Hides prompts at once, since one can precede its client, as in `echo … | claude`."""
 
     def __init__(self, quoted: bool) -> None:
         self._quoted = quoted

@@ -80,7 +80,7 @@ class RunSessions:
 
     def _launch(self, event: Joined | Left) -> Launch:
         key = identity(f"launch {self._trace_id.hex()} {event!r}")
-        # Intake applies it from that much earlier, for the sake of hooks. Ours are exact.
+        # Intake backdates a launch by LAUNCH_LEAD, as hooks are late. This one is not, so undo it.
         launch = Launch(key, event.at + LAUNCH_LEAD, event.session, trace_id=b"", span_id=b"")
         if isinstance(event, Joined):
             launch.trace_id, launch.job = self._trace_id, self._start.job

@@ -25,7 +25,7 @@ _RESUMING = ("-c", "--continue", "-r", "--resume", "--from-pr")
 
 class ClaudeOutput(EventOutput):
     def _take(self, event: Any) -> None:
-        # The client's word on a subagent comes back through the lead.
+        # A subagent's events are not shown. Its result comes back through the lead.
         if event.get("parent_tool_use_id"):
             return
         if event["type"] == "stream_event":

@@ -26,7 +26,7 @@ def identify(call: ModelCall, line: ClaudeLine) -> None:
 
 
 def line_identity(line: ClaudeLine) -> int:
-    """What a copy keeps, which may give the line another `uuid`."""
+    """Made of what stays the same when a line is copied, which its `uuid` may not."""
     used = line.message.usage if isinstance(line.message, ApiMessage) else None
     return identity(f"{millis(line.timestamp) or line.uuid} {used and used.input_tokens}")
 

@@ -48,7 +48,7 @@ class ApiUsage(_Fields):
     model: str | None = None
 
     def counts(self) -> Usage:
-        # The total rules: a fork zeroes it in messages kept across a compaction, but not its parts.
+        # Trust the total: in messages kept across a compaction, a fork zeroes it but not its parts.
         written = self.cache_creation_input_tokens or 0
         for_an_hour = self.cache_creation and self.cache_creation.ephemeral_1h_input_tokens
         for_an_hour = min(for_an_hour or 0, written)

@@ -23,7 +23,7 @@ from fleetglass.features.coding.clients.codex.schema import (
 
 # No model answers sooner than this after the prompt or its last answer.
 QUICKEST_ANSWER = SECOND
-# Where nothing says that a subagent was forked, it takes this pace to prove a copy.
+# If nothing says that a subagent was forked, only rows this close together count as a copy.
 QUICKEST_UNMARKED = 50
 # A row that came after a pause is the thread's own unless the copy goes on within this time.
 LONGEST_STALL = 30 * SECOND
@@ -85,7 +85,7 @@ class Replay:
 
     @property
     def _start(self) -> int:
-        """Of the work that the latest line belongs to."""
+        """Where the work begins that the latest line belongs to."""
         return max(self._copied, self._turn) if self._forked or self._copied else 0
 
     @property

@@ -116,7 +116,7 @@ class Tools:
         return next((script for script in scripts if script.at <= at <= (script.ended or at)), None)
 
     def _close_script(self, id: str) -> None:
-        """It is a call itself only if nothing else tells of what it did, or that it failed."""
+        """A script is recorded as a call only if its steps, or its failure, are not recorded."""
         script = self._box.scripts.pop(id)
         if not script.itemised or (script.ending is Ending.ERROR and not script.has_failure):
             self._recorder.tool_started(id, script.at, SCRIPT, "")

@@ -14,7 +14,7 @@ from fleetglass.features.coding.clients.gemini.tools import detail_of, ending_of
 from fleetglass.features.coding.records.settling import Ending
 from fleetglass.features.coding.sources.transcripts.thread import Options, Recorder
 
-# What the client says to the model in the user's name.
+# Messages that the client itself sends with the user's role.
 _NOT_PROMPTS = (
     "<session_context>",
     "System: Please continue.",
@@ -121,7 +121,7 @@ class GeminiConversation:
             self._call(id, at, model, line.tokens)
         if reply:
             self.recorder.reply(reply)
-        # One with neither only holds the calls of the response before it.
+        # A message without tokens or text only holds the previous response's tool calls.
         if is_new and (line.tokens or reply):
             thread.awaits_model = not reply
             is_last = reply and self.notes.schedules_tools and not thread.actor

@@ -72,7 +72,7 @@ class GeminiSession(SessionReader[GeminiLine, GeminiNotes]):
         self.progress(file).notes = msgspec.msgpack.encode(notes)
         if not thread.actor:
             lead.seen = max(thread.seen, lead.seen)
-            # Versions that write a call only when it ends leave a subagent waiting for any line.
+            # Some versions write a call only when it ends, so any new line may place a subagent.
             self.notes.has_news |= seen < self.notes.last_assigned or lead.spawns != spawns
 
     def finish(self, recorder: Recorder, file: File) -> Thread:

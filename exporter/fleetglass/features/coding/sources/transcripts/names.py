@@ -4,11 +4,11 @@ import os
 import re
 from functools import cache
 
-# What a home folder is called. Its own name is its user's.
+# The project name of a home folder, whose real name would give away its user's.
 HOME = "~"
 _HOME = re.compile(r"/root|(/var|/usr|/export)?/home/[^/]+|(/mnt/[a-z]|[A-Za-z]:)?/Users/[^/]+")
 # The argument that says most about a call, in order of preference.
-_TELLING = (
+_DETAIL_ARGUMENTS = (
     "command",
     "cmd",
     "file_path",
@@ -42,7 +42,7 @@ def project_of(cwd: str) -> str:
 
 def tool_detail(arguments: object) -> str:
     if isinstance(arguments, dict):
-        for name in _TELLING:
+        for name in _DETAIL_ARGUMENTS:
             if value := arguments.get(name):
                 text = " ".join(map(str, value)) if isinstance(value, list) else str(value)
                 return text[:MAX_DETAIL_CHARS]

@@ -14,7 +14,7 @@ import msgspec
 from fleetglass.features.coding.sources.transcripts.thread import Options
 from fleetglass.features.coding.sources.transcripts.units import TASK_BYTES, Findings, Parser, Unit
 
-# Booking is done by one process, which more than this many cannot keep busier.
+# One process books what the workers parse, and cannot keep up with more of them.
 MAX_WORKERS = 3
 TASKS_AHEAD = 8
 NICENESS = 8

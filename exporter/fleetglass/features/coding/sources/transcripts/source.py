@@ -28,7 +28,7 @@ from fleetglass.features.coding.sources.transcripts.units import (
 # A batch ends at either limit. Record keys are random, so large batches write far fewer pages.
 BATCH_RECORDS = 20_000
 BATCH_BYTES = 128 << 20
-# More than the agents of a machine write between two readings.
+# More unread bytes than this is an import: agents write less between two readings.
 LARGE_BYTES = 8 << 20
 # Below this, starting other processes costs more than it saves.
 PARALLEL_BYTES = 64 << 20
@@ -110,7 +110,7 @@ class Transcripts(ClientSource[ReadPosition]):
         batch, size, done = self._forgetting(found if changed is None else None, now), 0, 0
         total = sum(unit.unread for unit in units)
         if total > LARGE_BYTES:
-            # Others learn at once that the totals are not whole.
+            # Tell other processes at once that an import is under way.
             yield Batch(progress=0)
         for part in self._parts(units, total, now):
             self.adjust(part)
