@@ -31,8 +31,9 @@ def test_unwatched_shells_expire_after_15_minutes_and_busy_ones_after_8_hours(
         began = time.monotonic()
         terminals.find(watched).terminal.attach()
         terminals.find(idle).terminal.type(b"touch ~/ready\r")
-        terminals.find(busy).terminal.type(b"sleep 600\r")
-        while not (terminals.find(busy).busy and (tmp_path.home() / "ready").exists()):
+        # A terminal also counts as busy until its shell has started, so the job itself must tell.
+        terminals.find(busy).terminal.type(b"(touch ~/begun; sleep 600)\r")
+        while not all((tmp_path.home() / name).exists() for name in ("ready", "begun")):
             await asyncio.sleep(0.02)
         while terminals.find(idle).busy:
             await asyncio.sleep(0.02)
