@@ -15,7 +15,7 @@ from fleetglass.core.pipeline.reader import Reader
 from fleetglass.core.pipeline.refresh import Refresher
 from fleetglass.core.records.clock import DAY, HOUR, RETENTION, SECOND, Millis, wall_clock
 from fleetglass.core.settings import load
-from fleetglass.features.jobs.ledger.runs import Runs
+from fleetglass.features.jobs.ledger.runs import RunIndex
 from fleetglass.features.jobs.records.runs import RUN_TOTALS
 
 DAYS = 100, 200, 400
@@ -48,12 +48,12 @@ def figures(bench: Bench) -> Iterator[Figure]:
             refresher.refresh(now)
             if day in DAYS:
                 sizes[day] = _bytes_by_part(ledger.db.path)
-        assert not any(reading.errors for reading in ledger.readings.values())
+        assert not any(reading.errors for reading in ledger.read_status.values())
         counted = sum(counter.net[0] for counter in ledger.sums.counters(RUN_TOTALS).values())
         # The one more is the garden's.
         assert counted == len(days) * (RUNS + RECORDED_RUNS + 1)
-        assert not ledger.part(Runs).any_between(
-            set(ledger.part(Runs).owners.values()), 1, now - RETENTION - 1
+        assert not ledger.part(RunIndex).any_between(
+            set(ledger.part(RunIndex).owners.values()), 1, now - RETENTION - 1
         )
     for day, parts in sizes.items():
         yield Figure(f"Ledger on day {day}", sum(parts.values()) / MB, "MB")

@@ -14,7 +14,7 @@ from benchmarks.visitor import Visitor
 from benchmarks.whole_fleet import WholeFleet
 from fleetglass.core.ledger.ledger import Ledger
 from fleetglass.core.settings import Settings
-from fleetglass.core.signals.state import State
+from fleetglass.core.signals.state import MetricState
 from fleetglass.features.jobs.actions.runners import RUNNERS
 from fleetglass.sidecar.section import Section
 from fleetglass.sidecar.site import gathered
@@ -55,7 +55,7 @@ def _measure(bench: Bench, fleet: WholeFleet, watch: Stopwatch) -> None:
 def _sections(bench: Bench) -> list[Section]:
     settings = Settings(home=bench.folder(), forge_workspaces=(bench.folder(),))
     with Ledger(settings) as ledger:
-        return gathered(State(settings, ledger)).sections
+        return gathered(MetricState(settings, ledger)).sections
 
 
 def _names(sections: list[Section]) -> Iterator[str]:

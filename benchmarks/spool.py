@@ -33,7 +33,7 @@ def figures(bench: Bench) -> Iterator[Figure]:
         while reader.step(wall_clock()):
             pass
         seconds = time.perf_counter() - began
-        assert not waiting(state), ledger.readings["hooks"].error
+        assert not waiting(state), ledger.read_status["hooks"].error
         assert not ledger.flaws("hooks"), ledger.flaws("hooks")
         assert len(ledger.facts("hooks").of_kind(Presence)) == min(calls, SESSIONS)
     yield Figure(f"Drain {events:,} hook events", events / seconds, "events/s", target=("≥", 5000))

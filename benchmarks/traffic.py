@@ -49,8 +49,12 @@ class Traffic:
 
     def recorded_run(self, at: Millis) -> None:
         stem = self._spool / spooled.FOLDER / self._random.randbytes(16).hex()
-        begun = spooled.Start("backup", at - SECOND, "backup", self._random.randbytes(8).hex())
-        files = {".start": encode(begun), ".log": b"saved\n", ".end": encode(spooled.End(500, 0))}
+        begun = spooled.RunStart("backup", at - SECOND, "backup", self._random.randbytes(8).hex())
+        files = {
+            ".start": encode(begun),
+            ".log": b"saved\n",
+            ".end": encode(spooled.RunEnd(500, 0)),
+        }
         play(Write(at, stem.with_suffix(suffix), content) for suffix, content in files.items())
 
     def claude_session(self, at: Millis) -> str:

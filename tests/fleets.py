@@ -135,7 +135,7 @@ class Observer:
 
     @property
     def errors(self):
-        return {name: each.error for name, each in self.ledger.readings.items() if each.error}
+        return {name: each.error for name, each in self.ledger.read_status.items() if each.error}
 
     def flaws(self, source):
         return {Path(flaw.file).name: flaw.cause for flaw in self.ledger.flaws(source)}

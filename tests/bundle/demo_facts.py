@@ -9,8 +9,8 @@ from types import SimpleNamespace
 from fleetglass.core.pipeline.drop import drop
 from fleetglass.core.records.clock import wall_clock
 from fleetglass.core.settings import Settings
-from fleetglass.features.coding.records.activity import DOLLAR
-from fleetglass.features.coding.records.sessions import Report
+from fleetglass.features.coding.records.sessions import RunnerReport
+from fleetglass.features.coding.records.usage import DOLLAR
 from fleetglass.features.gardens.records.garden import FAILED_STATUSES
 from fleetglass.features.tasks.actions.board import Board
 from fleetglass.features.tasks.database.store import Store
@@ -48,7 +48,7 @@ def add_mishaps(env):
         lock.unlink()
     (agents / f"locks/{AGENT}.lock").write_text(f"{os.getpid()}\n")
     who = "hasty", "claude-code", "hasty", "", "claude-sonnet-5-6"
-    spent = Report(1, wall_clock(), *who, (1, 0, 0, 0, 0, 0), DOLLAR)
+    spent = RunnerReport(1, wall_clock(), *who, (1, 0, 0, 0, 0, 0), DOLLAR)
     drop(settings := Settings(home=Path(env["FLEETGLASS_HOME"])), spent)
     with Store(settings) as store:
         Board(settings, store, "cli", wall_clock()).configure("hasty", budget_usd=1.5)

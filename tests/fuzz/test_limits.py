@@ -12,7 +12,8 @@ from fleetglass.core.errors import Problem
 from fleetglass.core.files import frontmatter
 from fleetglass.core.privacy.redaction import MASK, redact
 from fleetglass.core.settings import load
-from fleetglass.features.coding.records.activity import Ending, ToolCall
+from fleetglass.features.coding.records.activity import ToolCall
+from fleetglass.features.coding.records.settling import Ending
 from tests.fleets import NOW, Observer, row
 from tests.fuzz.scenes import SCENES, TRACE
 from tests.fuzz.trial import Trial

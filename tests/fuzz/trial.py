@@ -33,7 +33,7 @@ class Trial(Observer):
 
     def _open(self):
         super()._open()
-        self.ledger.readings.put(dict.fromkeys(self.ledger.readings))
+        self.ledger.read_status.put(dict.fromkeys(self.ledger.read_status))
         self.reader = Reader(self.settings, self.ledger, self.scene.sources)
 
     def outcome(self):

@@ -14,7 +14,7 @@ from fleetglass.core.records.clock import wall_clock
 from fleetglass.core.settings import Settings
 from fleetglass.demo.writing import stamp
 from fleetglass.features.gardens.records.garden import GardenEvent
-from fleetglass.features.gardens.records.invocations import Invocation
+from fleetglass.features.gardens.records.invocations import DashboardRun
 from fleetglass.top.validators import validate_fleet_snapshot, validate_invocation, validate_render
 from tests.fleets import Fleet, Observer
 from tests.gardens import Bed
@@ -85,7 +85,7 @@ def test_an_invocation_is_exported_like_any_record(bed, home, monkeypatch):
     [record] = records(home)
     assert validate_invocation(record) is None
     with Observer(home) as seen:
-        [call] = seen.read(wall_clock()).records(Invocation)
+        [call] = seen.read(wall_clock()).records(DashboardRun)
         kinds = [event.kind for event in seen.records(GardenEvent)]
         assert [labels for _, labels, _ in seen.amounts("dashboard_invocations_amount")] == [
             ("", "once", "success")

@@ -9,7 +9,7 @@ from typing import Any
 
 from fleetglass.bundle.rules import selected
 from fleetglass.core.signals import catalogue, exporter_metrics
-from fleetglass.core.signals.metric import Kind, Metric
+from fleetglass.core.signals.metric import Metric, MetricKind
 
 GROUP = "fleetglass-amounts"
 # The longest outage of Prometheus whose events are still booked afterwards.
@@ -17,7 +17,7 @@ MEMORY = "6h"
 # A machine is taken to push for this long after it last pushed an amount.
 PUSHING = "1d"
 
-AMOUNTS = [metric for metric in catalogue.METRICS.values() if metric.kind is Kind.AMOUNT]
+AMOUNTS = [metric for metric in catalogue.METRICS.values() if metric.kind is MetricKind.AMOUNT]
 DERIVED = [amount for amount in AMOUNTS if amount.counters]
 
 
@@ -55,7 +55,7 @@ def _change(metric: Metric, selector: str, *matchers: str) -> str:
     known = f"0 * {now} and {_same_machine(metric)} {_before(exporter_metrics.IMPORTING, selector)}"
     change = f"{now} - ({_before(metric, selector, *matchers)} or {known})"
     # A counter falls only when its ledger is replaced.
-    return f"({change} >= 0)" if metric.kind is Kind.COUNTER else f"({change})"
+    return f"({change} >= 0)" if metric.kind is MetricKind.COUNTER else f"({change})"
 
 
 def _booking(metric: Metric, selector: str) -> str:

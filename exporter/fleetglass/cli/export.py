@@ -46,8 +46,8 @@ def _report_on_exporter(chosen: settings.Settings, wanted: Sequence[Route]) -> i
     while True:
         # Opened afresh each time, because a ledger remembers what it has read.
         with Ledger(chosen) as ledger, ledger.db.transaction():
-            accounts = [ledger.deliveries[route.identity] for route in wanted]
-            sending = any(each.backlog(ledger.outbox) and not each.error for each in accounts)
+            deliveries = [ledger.deliveries[route.identity] for route in wanted]
+            sending = any(each.backlog(ledger.outbox) and not each.error for each in deliveries)
             busy = ledger.importing or sending or ledger.records.unsettled(by=soon)
             if not busy or time.monotonic() > deadline:
                 return _report(ledger, wanted, before={})
@@ -56,8 +56,8 @@ def _report_on_exporter(chosen: settings.Settings, wanted: Sequence[Route]) -> i
 
 def _require_same_work(ledger: Ledger, wanted: Sequence[Route], history: bool) -> None:
     for route in wanted:
-        account = ledger.deliveries.get(route.identity)
-        if not (account and account.active) or (history and not account.takes_copies):
+        delivery = ledger.deliveries.get(route.identity)
+        if not (delivery and delivery.active) or (history and not delivery.takes_copies):
             raise Problem(
                 f"An exporter is running on this state folder, and does not send this to"
                 f" {route.endpoint.address}. Restart it with these settings."
@@ -65,7 +65,7 @@ def _require_same_work(ledger: Ledger, wanted: Sequence[Route], history: bool) -
 
 
 def _report(ledger: Ledger, wanted: Sequence[Route], before: dict[str, Delivery]) -> int:
-    complete = not ledger.importing and not any(r.error for r in ledger.readings.values())
+    complete = not ledger.importing and not any(r.error for r in ledger.read_status.values())
     if ledger.importing:
         say("The sources are not yet read to their end.")
     mention_flaws(ledger)
@@ -76,25 +76,27 @@ def _report(ledger: Ledger, wanted: Sequence[Route], before: dict[str, Delivery]
         )
     kept_back = left_out = copied = False
     for route in wanted:
-        account, was = ledger.deliveries[route.identity], before.get(route.identity)
-        backlog = account.backlog(ledger.outbox)
-        sent = account.sent - (was.sent if was else 0)
+        delivery, was = ledger.deliveries[route.identity], before.get(route.identity)
+        backlog = delivery.backlog(ledger.outbox)
+        sent = delivery.sent - (was.sent if was else 0)
         parts = [f"{sent:,} sent" + ("" if ledger.db.writable else " so far")]
-        if refused := account.refused - (was.refused if was else 0):
-            parts.append(f"{refused:,} refused for good ({account.refusal})")
+        if refused := delivery.refused - (was.refused if was else 0):
+            parts.append(f"{refused:,} refused for good ({delivery.refusal})")
         # A new name sets this count back to zero.
-        if (repeats := account.repeats - (was.repeats if was else 0)) > 0:
+        if (repeats := delivery.repeats - (was.repeats if was else 0)) > 0:
             parts.append(f"{repeats:,} not sent again")
             left_out = True
-        if backlog or account.error:
-            parts.append(f"{backlog:,} kept for the next export ({account.error or 'in progress'})")
+        if backlog or delivery.error:
+            parts.append(
+                f"{backlog:,} kept for the next export ({delivery.error or 'in progress'})"
+            )
             complete = False
         if route.signal is not Signal.STATE:
             print(f"{route.signal} to {route.endpoint.address}: {', '.join(parts)}")
-        elif account.error:
-            print(f"{route.signal} to {route.endpoint.address}: not sent ({account.error})")
-        kept_back |= route.destination != STACK and account.unsent_history(ledger.outbox)
-        copied |= account.unsent_copies(ledger.outbox)
+        elif delivery.error:
+            print(f"{route.signal} to {route.endpoint.address}: not sent ({delivery.error})")
+        kept_back |= route.destination != STACK and delivery.unsent_history(ledger.outbox)
+        copied |= delivery.unsent_copies(ledger.outbox)
     if wanted and (still_open := ledger.records.unsettled()):
         say(f"Turns and calls that may still be going on, left for a later export: {still_open:,}.")
     if left_out:

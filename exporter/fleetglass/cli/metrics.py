@@ -15,4 +15,4 @@ def run(args: argparse.Namespace) -> int:
         refresher = Refresher(chosen, ledger)
         refresher.refresh(wall_clock())
         sys.stdout.buffer.write(refresher.state.exposition())
-        return int(any(reading.error for reading in ledger.readings.values()))
+        return int(any(reading.error for reading in ledger.read_status.values()))

@@ -7,19 +7,19 @@ from typing import NamedTuple
 
 from fleetglass.core.delivery.amounts import NO_WINDOW, SHORT_WINDOW
 from fleetglass.core.delivery.destinations import Route, routes
-from fleetglass.core.delivery.errand import reason
+from fleetglass.core.delivery.late_window import LateWindow, ProbeFailed
 from fleetglass.core.delivery.otlp import OtlpSender
-from fleetglass.core.delivery.receipt import Verdict
+from fleetglass.core.delivery.protocols import writer_for
 from fleetglass.core.delivery.resend_guard import EXPLANATION
-from fleetglass.core.delivery.sender import Parcel
+from fleetglass.core.delivery.result import SendStatus
+from fleetglass.core.delivery.sender import OutboxBatch
 from fleetglass.core.delivery.sent_log import is_ahead
-from fleetglass.core.delivery.window import ProbeFailed, Window
-from fleetglass.core.delivery.writer import writer_for
-from fleetglass.core.ledger.deliveries import Lane, Signal
+from fleetglass.core.delivery.worker import safe_message
+from fleetglass.core.ledger.deliveries import SendQueue, Signal
 from fleetglass.core.ledger.ledger import Ledger
 from fleetglass.core.records.clock import DAY, RETENTION, Millis, wall_clock
 from fleetglass.core.settings import Settings
-from fleetglass.core.signals.shapes import Entry, Severity, Span, SpanKind
+from fleetglass.core.signals.shapes import Entry, LogLevel, Span, SpanKind
 from fleetglass.doctor.finding import FAIL, NOTE, OK, Finding
 
 NAME = "fleetglass doctor"
@@ -64,22 +64,24 @@ def findings(probes: list[Probe], ledger: Ledger) -> Iterator[Finding]:
     for route, _, _, (verdict, text) in probes:
         where = f"{route.signal} to {route.endpoint.address}"
         yield Finding(verdict, f"{where}: {text}")
-        account = ledger.deliveries.get(route.identity)
-        if account and account.repeats:
-            yield Finding(NOTE, f"{where}: {account.repeats:,} not sent again.")
+        delivery = ledger.deliveries.get(route.identity)
+        if delivery and delivery.repeats:
+            yield Finding(NOTE, f"{where}: {delivery.repeats:,} not sent again.")
             taken_over = True
         elif is_ahead(route, ledger):
             yield Finding(NOTE, f"{where}: it has been sent more than this ledger knows of.")
             taken_over = True
-        if not account:
+        if not delivery:
             continue
-        if backlog := account.backlog(ledger.outbox):
-            yield Finding(NOTE, f"{where}: {backlog:,} waiting. {account.error}".rstrip())
-        if account.refused:
-            yield Finding(NOTE, f"{where}: {account.refused:,} refused, last for {account.refusal}")
-        if account.unsent_history(ledger.outbox):
+        if backlog := delivery.backlog(ledger.outbox):
+            yield Finding(NOTE, f"{where}: {backlog:,} waiting. {delivery.error}".rstrip())
+        if delivery.refused:
+            yield Finding(
+                NOTE, f"{where}: {delivery.refused:,} refused, last for {delivery.refusal}"
+            )
+        if delivery.unsent_history(ledger.outbox):
             yield Finding(NOTE, f"{where}: earlier records are sent only with --history.")
-        if account.unsent_copies(ledger.outbox):
+        if delivery.unsent_copies(ledger.outbox):
             yield Finding(NOTE, f"{where}: copied sessions are sent only with --history.")
     if taken_over:
         yield Finding(NOTE, EXPLANATION)
@@ -87,23 +89,23 @@ def findings(probes: list[Probe], ledger: Ledger) -> Iterator[Finding]:
 
 def _send_sample(route: Route, machine: str, now: Millis) -> Finding:
     """Measuring the window writes a current sample, and then a late one."""
-    window = Window(writer_for(route, machine))
+    window = LateWindow(writer_for(route, machine))
     try:
         if not window.takes(RETENTION - DAY, now):
             return Finding(NOTE, f"{SHORT_WINDOW if window.takes(0, now) else NO_WINDOW}.")
     except ProbeFailed as failure:
-        return _failure(failure.receipt.message, route)
+        return _failure(failure.result.message, route)
     return _success(route)
 
 
 def _send_otlp(route: Route, machine: str, now: Millis, trace_id: bytes) -> Finding:
     ids = trace_id, trace_id[:8]
     span = Span(*ids, NAME, SpanKind.INTERNAL, now - 1, now, _MARK, ())
-    entry = Entry(now * 1_000_000, Severity.INFO, f"A probe from `{NAME}`.", *ids, _MARK)
-    parcel = Parcel(Lane.LIVE, [0], [span if route.signal is Signal.TRACES else entry])
-    receipt = _ReadyMade(route, machine).send(parcel, now)
-    if receipt.verdict is not Verdict.TAKEN or receipt.refused:
-        return _failure(receipt.message, route)
+    entry = Entry(now * 1_000_000, LogLevel.INFO, f"A probe from `{NAME}`.", *ids, _MARK)
+    batch = OutboxBatch(SendQueue.LIVE, [0], [span if route.signal is Signal.TRACES else entry])
+    result = _ReadyMade(route, machine).send(batch, now)
+    if result.status is not SendStatus.ACCEPTED or result.refused:
+        return _failure(result.message, route)
     return _success(route)
 
 
@@ -112,4 +114,4 @@ def _success(route: Route) -> Finding:
 
 
 def _failure(message: str, route: Route) -> Finding:
-    return Finding(FAIL, f"{reason(message, route)}. Check the address and credentials.")
+    return Finding(FAIL, f"{safe_message(message, route)}. Check the address and credentials.")

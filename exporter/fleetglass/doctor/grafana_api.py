@@ -7,7 +7,7 @@ import httpx
 
 from fleetglass.core.delivery.destinations import Route
 from fleetglass.core.delivery.endpoint import Endpoint
-from fleetglass.core.delivery.errand import reason
+from fleetglass.core.delivery.worker import safe_message
 from fleetglass.core.ledger.deliveries import Signal
 from fleetglass.core.privacy.content import Level
 from fleetglass.core.records.clock import Millis
@@ -66,7 +66,7 @@ class Grafana:
         return sum(len(first) for first, *_ in columns)
 
     def safe(self, message: str) -> str:
-        return reason(message, self._route).rstrip(".")
+        return safe_message(message, self._route).rstrip(".")
 
     def _ask(self, path: str, key: str, body: Node | None = None) -> Any:
         try:

@@ -45,7 +45,7 @@ def sources(chosen: Settings, ledger: Ledger) -> Iterator[Finding]:
     ]
     for part in parts("doctor"):
         yield from part.findings(ledger)
-    for name, reading in ledger.readings.items():
+    for name, reading in ledger.read_status.items():
         if reading.error:
             yield Finding(FAIL, f"Cannot read {name}: {reading.error}")
         flaws = ledger.flaws(name)

@@ -12,7 +12,7 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from fleetglass.core.signals.state import State
+from fleetglass.core.signals.state import MetricState
 from fleetglass.sidecar.perimeter import Perimeter, is_loopback
 from fleetglass.sidecar.token import ensure_token
 
@@ -20,7 +20,7 @@ from fleetglass.sidecar.token import ensure_token
 class SiteOnFirstUse:
     """FastAPI, Jinja and the features weigh over 10 MB, so they wait for a first visit."""
 
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: MetricState) -> None:
         self._state = state
         self._site: ASGIApp | None = None
         self._opening = asyncio.Lock()
@@ -40,7 +40,7 @@ class SiteOnFirstUse:
             yield
 
 
-def create_app(state: State, sidecar: bool) -> ASGIApp:
+def create_app(state: MetricState, sidecar: bool) -> ASGIApp:
     async def metrics(_: Request) -> Response:
         # Not in the routes' thread pool, which pages that wait for the ledger can fill.
         exposition = await asyncio.to_thread(state.exposition)

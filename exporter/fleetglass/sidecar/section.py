@@ -17,7 +17,7 @@ from fleetglass.core.ledger.access import ActionContext, locked_view
 from fleetglass.core.ledger.view import View
 from fleetglass.core.pipeline.drop import audit
 from fleetglass.core.records.clock import wall_clock
-from fleetglass.core.signals.state import State
+from fleetglass.core.signals.state import MetricState
 from fleetglass.sidecar.changes import Changes
 from fleetglass.sidecar.sign_in import SignIn
 
@@ -77,7 +77,7 @@ def _no_terminal(title: str, command: Sequence[str], folder: Path) -> str:
 
 
 class Sidecar:
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: MetricState) -> None:
         self.settings = state.settings
         self.ledger = state.ledger
         self.sign_in = SignIn(state.settings)

@@ -9,7 +9,7 @@ from fastapi.routing import APIRoute
 from fastapi.staticfiles import StaticFiles
 
 from fleetglass import __version__
-from fleetglass.core.signals.state import State
+from fleetglass.core.signals.state import MetricState
 from fleetglass.features import parts
 from fleetglass.sidecar import refusals, routes
 from fleetglass.sidecar.guard import Guard
@@ -19,7 +19,7 @@ from fleetglass.sidecar.section import Sidecar, WebPage
 from fleetglass.sidecar.templating import feature_folders, fragment
 
 
-def gathered(state: State) -> Sidecar:
+def gathered(state: MetricState) -> Sidecar:
     sidecar = Sidecar(state)
     builders = (build for part in (routes, *parts("routes")) for build in part.SECTIONS)
     sidecar.sections += (build(sidecar) for build in builders)
@@ -27,7 +27,7 @@ def gathered(state: State) -> Sidecar:
 
 
 @asynccontextmanager
-async def running(state: State) -> AsyncIterator[FastAPI]:
+async def running(state: MetricState) -> AsyncIterator[FastAPI]:
     sidecar = gathered(state)
     sidecar.changes.start()
     async with AsyncExitStack() as stops:

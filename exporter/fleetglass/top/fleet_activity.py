@@ -9,9 +9,9 @@ from fleetglass.core.records.alerts import AlertEvent
 from fleetglass.core.records.clock import MINUTE, RETENTION, Millis
 from fleetglass.core.records.kinds import Change
 from fleetglass.core.signals import translate
-from fleetglass.core.signals.shapes import Severity
+from fleetglass.core.signals.shapes import LogLevel
 from fleetglass.features.coding.records.activity import Turn
-from fleetglass.features.coding.records.events import Departure, Message
+from fleetglass.features.coding.records.events import AgentMessage, Departure
 from fleetglass.features.gardens.records.garden import GardenEvent, age
 from fleetglass.features.jobs.records.runs import Run
 from fleetglass.features.work.records.items import FinishedWork
@@ -20,7 +20,7 @@ from fleetglass.top.trees import MAX_ACTIVITY
 from fleetglass.top.wording import timestamp
 
 # Model calls, tool calls and log lines would crowd out everything else.
-_NEWS = (Run, FinishedWork, Turn, Message, Departure, AlertEvent)
+_NEWS = (Run, FinishedWork, Turn, AgentMessage, Departure, AlertEvent)
 # A garden's other events repeat what its runs and closed goals say.
 _GARDEN_NEWS = ("GoalSubmitted", "RunStarted", "Conversation", "SystemError")
 
@@ -37,7 +37,7 @@ def recent_activity(view: View) -> list[ActivityRow]:
     for change in reversed(news[-MAX_ACTIVITY:]):
         for entry in translate.entries([change], Level.LOGS):
             at, record = _time(change), str(dict(entry.shared)["fleetglass.record"])
-            text, failed = entry.body.partition("\n")[0], entry.severity is Severity.ERROR
+            text, failed = entry.body.partition("\n")[0], entry.severity is LogLevel.ERROR
             rows.append(ActivityRow(timestamp(at), age(at, view.now), record, text, failed))
     return rows
 

@@ -6,12 +6,13 @@ from fleetglass.core.alerts import catalogue as alerts
 from fleetglass.core.ledger.view import View
 from fleetglass.core.records.alerts import Alert
 from fleetglass.core.records.clock import MINUTE
-from fleetglass.features.coding.ledger.usage import Spend, Spending
-from fleetglass.features.coding.records.activity import DOLLAR, USAGE_TOTALS, Nanos
+from fleetglass.features.coding.ledger.usage import Spending
+from fleetglass.features.coding.records.activity.model_calls import USAGE_TOTALS
+from fleetglass.features.coding.records.usage import DOLLAR, Nanos, Spend
 from fleetglass.features.coding.rules import live
 from fleetglass.features.gardens.records.garden import age
 from fleetglass.features.gardens.rules import gardens
-from fleetglass.features.jobs.ledger.runs import Runs
+from fleetglass.features.jobs.ledger.runs import RunIndex
 from fleetglass.features.jobs.records.runs import Outcome, Running
 from fleetglass.features.jobs.rules import health, roster
 from fleetglass.features.work.rules import work
@@ -42,16 +43,20 @@ def fleet_snapshot(view: View, exporter_running: bool = True) -> tree.FleetSnaps
     )
 
 
-def _health(view: View, items: list[work.Row], sessions: int, exporter: bool) -> tree.FleetHealth:
-    ledger, agents = view.ledger, set(filter(None, view.ledger.part(Runs).owners.values()))
-    today = Counter(ledger.part(Runs).outcomes(agents, health.midnight(view.now)))
+def _health(
+    view: View, items: list[work.OpenItem], sessions: int, exporter: bool
+) -> tree.FleetHealth:
+    ledger, agents = view.ledger, set(filter(None, view.ledger.part(RunIndex).owners.values()))
+    today = Counter(ledger.part(RunIndex).outcomes(agents, health.midnight(view.now)))
     running = sorted(view.facts(Running), key=lambda fact: fact.since)
     return tree.FleetHealth(
         exporter_running=exporter,
         importing=ledger.importing,
-        failing_sources=[name for name, reading in ledger.readings.items() if reading.error],
+        failing_sources=[name for name, reading in ledger.read_status.items() if reading.error],
         running_jobs=[
-            r.job for r in running if roster.owner(r.job, ledger.part(Runs).declared, view.settings)
+            r.job
+            for r in running
+            if roster.owner(r.job, ledger.part(RunIndex).declared, view.settings)
         ],
         runs_today=today.total(),
         failed_runs_today=today[Outcome.FAILED],
@@ -66,7 +71,7 @@ def _health(view: View, items: list[work.Row], sessions: int, exporter: bool) ->
     )
 
 
-def _work(view: View, row: work.Row) -> tree.WorkRow:
+def _work(view: View, row: work.OpenItem) -> tree.WorkRow:
     item = row.item
     return tree.WorkRow(
         board=item.board,
@@ -127,7 +132,7 @@ def _six_days_before(view: View, today: Spend) -> Nanos:
     ledger, period = view.ledger, (health.midnight(view.now, 6), health.midnight(view.now))
     ever = sum(Spend(*counter.net).cost for counter in ledger.sums.counters(USAGE_TOTALS).values())
     version = view.now // MINUTE, ever - today.cost
-    spent = view.remembered(
+    spent = view.ledger.cache.get(
         _six_days_before, version, lambda: ledger.part(Spending).by([], *period)
     )
     return spent.get((), Spend()).cost

@@ -12,7 +12,7 @@ from fleetglass.core.ledger.deliveries import Delivery, Signal
 from fleetglass.core.records.alerts import AlertEvent, Severity
 from fleetglass.core.records.clock import DAY, HOUR, MINUTE, SECOND
 from fleetglass.core.settings import Price
-from fleetglass.features.coding.records.live import Phase, Presence
+from fleetglass.features.coding.records.live import AgentState, Presence
 from tests.fleets import NOW, Fleet, Observer, row
 
 
@@ -74,14 +74,14 @@ def test_a_log_is_large_only_above_the_limit(fleet, seen):
 
 
 @pytest.mark.parametrize(
-    ("phase", "kind"), [(Phase.WAITING, "agent_needs_you"), (Phase.LOST, "agent_lost")]
+    ("phase", "kind"), [(AgentState.NEEDS_YOU, "agent_needs_you"), (AgentState.LOST, "agent_lost")]
 )
 def test_a_coding_agent_alerts_while_it_waits_or_is_lost(seen, phase, kind):
     agent = Presence("s", "s", "claude-code", "shop", "lead", phase, NOW)
     facts = seen.read().ledger.facts("claude-code")
     facts.put({"s": agent})
     assert alerts(seen.read(), kind) == {"s": 1}
-    facts.put({"s": replace(agent, phase=Phase.WORKING)})
+    facts.put({"s": replace(agent, phase=AgentState.ACTIVE)})
     assert alerts(seen.read(), kind) == {"s": 0}
 
 

@@ -29,7 +29,7 @@ from fleetglass.features.forge.actions import builder, config, skill_text, varia
 from fleetglass.features.forge.sources.workspace import Document
 from fleetglass.features.jobs.actions.scaffold.starter_jobs import JOBS, crontab_line
 from fleetglass.features.tasks.actions import keywords, transfer
-from fleetglass.features.tasks.actions.meter import Meter, Reading
+from fleetglass.features.tasks.actions.meter import Meter, MeterReading
 from fleetglass.features.tasks.database import listing
 from fleetglass.features.tasks.database.rows import Attempt, Draft, Project, Task, checked
 from fleetglass.features.tasks.database.store import Store
@@ -93,7 +93,7 @@ PRICES = Prices({})
 def test_client_output_is_the_same_in_any_chunks_and_outlasts_damage(lines, noise, size):
     last = f"\n{json.dumps(RESULT)}\n{json.dumps(ANSWER)}".encode()
     stream = lines + noise + last
-    for kind in (KiroOutput, ClaudeOutput, CodexOutput, lambda: Meter(PRICES, Reading())):
+    for kind in (KiroOutput, ClaudeOutput, CodexOutput, lambda: Meter(PRICES, MeterReading())):
         whole, cut = kind(), kind()
         whole.add(stream)
         for start in range(0, len(stream), size):

@@ -19,7 +19,8 @@ from fleetglass.core.records.clock import DAY, RETENTION
 from fleetglass.core.records.kinds import Change
 from fleetglass.core.settings import Settings
 from fleetglass.core.signals import translate
-from fleetglass.features.coding.records.activity import TOOL_TOTALS, ToolCall
+from fleetglass.features.coding.records.activity import ToolCall
+from fleetglass.features.coding.records.activity.tool_calls import TOOL_TOTALS
 from fleetglass.features.jobs.metrics import runs as metrics
 from fleetglass.features.jobs.records.runs import RUN_TOTALS, Outcome, Run
 from tests.fleets import NOW

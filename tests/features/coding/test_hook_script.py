@@ -13,7 +13,7 @@ from fleetglass.core.records.clock import MINUTE, wall_clock
 from fleetglass.core.settings.hook_script import TELLING
 from fleetglass.features.coding.actions import hook_settings as hook
 from fleetglass.features.coding.records.activity import ToolCall
-from fleetglass.features.coding.records.events import Departure, Message, Notice
+from fleetglass.features.coding.records.events import AgentMessage, Departure, Notice
 from fleetglass.features.coding.sources.transcripts.names import tool_detail
 from tests.fleets import Observer
 from tests.hook_events import RELEASED_SCRIPT, Hook, Spool, captured, floor
@@ -88,7 +88,9 @@ def test_real_events_give_the_same_records_as_their_whole_payloads(tmp_path, too
 
     def outcome(home):
         with Observer(home, content=level, machine="m") as seen:
-            records = seen.read(start + len(events)).records((ToolCall, Notice, Message, Departure))
+            records = seen.read(start + len(events)).records(
+                (ToolCall, Notice, AgentMessage, Departure)
+            )
             return [replace(record, key=0) for record in records], floor(seen)
 
     records, agents = outcome(script.home)

@@ -10,7 +10,7 @@ from fleetglass.core.records.clock import DAY, HOUR, MINUTE, SECOND, wall_clock
 from fleetglass.core.signals import translate
 from fleetglass.features.coding.ledger.sessions import Sessions
 from fleetglass.features.coding.records.activity import ToolCall
-from fleetglass.features.coding.records.events import Departure, Message, Notice
+from fleetglass.features.coding.records.events import AgentMessage, Departure, Notice
 from fleetglass.features.coding.sources.hooks import spool as spool_files
 from tests.fleets import Observer
 from tests.hook_events import Spool, captured, floor, states
@@ -162,7 +162,11 @@ def test_the_graph_has_nested_spawns_and_messages(seen, spool):
         ("child", "grandchild", "spawn"): 1,
         ("s", "child", "message"): 2,
     }
-    assert [each.recipient for each in seen.records(Message)] == ["planner", "planner", "nobody"]
+    assert [each.recipient for each in seen.records(AgentMessage)] == [
+        "planner",
+        "planner",
+        "nobody",
+    ]
     assert len(seen.restart(series_cap=1).read().samples("live_agent_state")) == 1
     assert not seen.samples("live_edge")
 

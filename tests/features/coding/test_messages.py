@@ -1,7 +1,7 @@
 from fleetglass.core.ledger.view import View
 from fleetglass.core.records.clock import HOUR
 from fleetglass.core.records.kinds import Change
-from fleetglass.features.coding.records.events import Message
+from fleetglass.features.coding.records.events import AgentMessage
 from fleetglass.features.coding.rules import messages
 from tests.fleets import NOW, Observer
 
@@ -10,7 +10,7 @@ def test_messages_are_listed_once_and_newest_first_however_they_arrive(tmp_path,
     def listed(*hours_ago, within=24):
         for hours in hours_ago:
             at = NOW - hours * HOUR
-            sent = Message(hours, at, "a", "s", "shop", "lead", b"", "b", "message")
+            sent = AgentMessage(hours, at, "a", "s", "shop", "lead", b"", "b", "message")
             seen.ledger.records.add([Change(at, sent)])
         view = View(seen.settings, seen.ledger, NOW)
         return [message.key for _, message in messages.latest(view, NOW - within * HOUR)]

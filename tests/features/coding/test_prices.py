@@ -9,7 +9,7 @@ from genai_prices.data_snapshot import get_snapshot
 from genai_prices.types import TieredPrices
 
 from fleetglass.core.settings import Price
-from fleetglass.features.coding.records.activity import CONTEXT_BANDS
+from fleetglass.features.coding.records.activity.model_calls import CONTEXT_BANDS
 from tests.fleets import Observer, at
 from tests.transcripts import SAMPLES, SONNET, Transcript, by
 

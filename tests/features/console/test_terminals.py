@@ -3,7 +3,7 @@ import time
 
 from fleetglass.core.settings import Settings
 from fleetglass.features.console.actions import terminal_viewer
-from fleetglass.features.console.actions.terminal_viewer import Parting
+from fleetglass.features.console.actions.terminal_viewer import CloseCode
 from fleetglass.features.console.actions.terminals import Terminals
 
 MINUTE, HOUR = 60, 3600
@@ -44,7 +44,7 @@ def test_unwatched_shells_expire_after_15_minutes_and_busy_ones_after_8_hours(
             (8 * HOUR, {watched}),
         ]:
             await terminals.expire(began + later)
-            assert set(terminals.seats) == left
+            assert set(terminals.by_id) == left
 
     using(tmp_path, scenario)
 
@@ -57,7 +57,7 @@ def test_a_stalled_viewer_is_let_go_and_the_program_goes_on(tmp_path, monkeypatc
         terminal = terminals.find(id).terminal
         _, viewer = terminal.attach()
         received = sum([len(output) async for output in viewer.output()])
-        assert (viewer.parting, terminal.exit_code) == (Parting.STALLED, None)
+        assert (viewer.close_code, terminal.exit_code) == (CloseCode.STALLED, None)
         assert received < 200_000
         terminal.detach(viewer)
         while terminal.exit_code is None:

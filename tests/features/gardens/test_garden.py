@@ -10,7 +10,7 @@ import pytest
 
 from fleetglass.features.coding.ledger.sessions import Sessions
 from fleetglass.features.coding.ledger.usage import Spending
-from fleetglass.features.coding.records.activity import DOLLAR
+from fleetglass.features.coding.records.usage import DOLLAR
 from fleetglass.features.gardens.records.garden import GardenEvent, GardenRun, Goal
 from fleetglass.features.gardens.sources import files
 from fleetglass.features.gardens.sources.layout import layout_of

@@ -7,8 +7,9 @@ from msgspec.json import encode
 
 from fleetglass.core.privacy.content import Level
 from fleetglass.core.records.clock import MINUTE, SECOND
-from fleetglass.features.coding.records.activity import DOLLAR, ModelCall
-from fleetglass.features.jobs.records.spooled import End, Joined, Left, Spent, Start
+from fleetglass.features.coding.records.activity import ModelCall
+from fleetglass.features.coding.records.usage import DOLLAR
+from fleetglass.features.jobs.records.spooled import Joined, Left, RunEnd, RunStart, Spent
 from tests.fleets import NOW, framed
 
 TRACE, SPAN = "4bf92f3577b34da6a3ce929d0e0e4736", "00f067aa0ba902b7"
@@ -19,12 +20,12 @@ CODEX = "OpenAI Codex v0.177.4\n--------\nuser\nzebra\nERROR: HTTP 429\n"
 def spool(seen, *lines, command="", log="", code=0, ended=True):
     stem = seen.settings.spool / "runs" / TRACE
     stem.parent.mkdir(parents=True, exist_ok=True)
-    stem.with_suffix(".start").write_bytes(encode(Start("j", BEGAN, command, SPAN)))
+    stem.with_suffix(".start").write_bytes(encode(RunStart("j", BEGAN, command, SPAN)))
     stem.with_suffix(".log").write_text(log)
     text = b"".join(line if isinstance(line, bytes) else encode(line) + b"\n" for line in lines)
     stem.with_suffix(".clients").write_bytes(text)
     if ended:
-        stem.with_suffix(".end").write_bytes(encode(End(MINUTE, code)))
+        stem.with_suffix(".end").write_bytes(encode(RunEnd(MINUTE, code)))
     return stem.with_suffix(".clients")
 
 

@@ -11,8 +11,8 @@ from fleetglass.core.ledger.view import View
 from fleetglass.core.pipeline.drop import drop
 from fleetglass.core.records.clock import DAY, HOUR, wall_clock
 from fleetglass.core.settings import Price, Settings
-from fleetglass.features.coding.records.activity import DOLLAR
-from fleetglass.features.coding.records.sessions import Launch, Report, workplace
+from fleetglass.features.coding.records.sessions import Launch, RunnerReport, workplace
+from fleetglass.features.coding.records.usage import DOLLAR, Usage
 from fleetglass.features.tasks.actions import allowance, keywords, planner, transfer
 from fleetglass.features.tasks.actions.board import Board
 from fleetglass.features.tasks.database import database, listing
@@ -47,7 +47,7 @@ def ran(board, tokens, simulated=False):
     run = Attempt(str(uuid4()), task.id, 1, "shop", NOW, simulated)
     with board.store.writing():
         board.pick_up(task, run)
-        board.meter(task, run, (tokens, 0, 0, 0, 0, 0), tokens * 1000)
+        board.meter(task, run, Usage(input=tokens), tokens * 1000)
         board.finish(task, "", "", run)
     return task
 
@@ -114,7 +114,7 @@ def test_any_session_in_the_workspace_counts_within_the_period(
     board.configure("shop", budget_usd=10, period=period, workspace=str(tmp_path))
     who = "session", "claude-code", tmp_path.name, "", SONNET
     drop(settings, workplace("session", NOW - ago, tmp_path.name, str(tmp_path)))
-    drop(settings, Report(1, NOW - ago, *who, (1, 0, 0, 0, 0, 0), round(dollars * DOLLAR)))
+    drop(settings, RunnerReport(1, NOW - ago, *who, Usage(input=1), round(dollars * DOLLAR)))
     with Observer(settings.home) as seen:
         found = [labels[0] for labels in seen.read().samples("alert") if labels[2] == "budget"]
     assert found == ([alert] if alert else [])
@@ -299,7 +299,7 @@ def test_the_planner_heeds_a_spent_or_raised_budget_with_no_pool_running(tmp_pat
     desk = Desk(tmp_path)
     desk.project("--budget=1")
     who = "session", "claude-code", "shop", "", SONNET
-    drop(settings, Report(1, wall_clock(), *who, (1, 0, 0, 0, 0, 0), 2 * DOLLAR))
+    drop(settings, RunnerReport(1, wall_clock(), *who, Usage(input=1), 2 * DOLLAR))
     assert "shop is paused" in desk.run("task", "plan", "Add a cart", "--project=shop").stderr
     assert not desk.project("--budget=100")["paused"]
 
@@ -340,7 +340,7 @@ def test_a_pause_is_in_the_trace_of_each_running_task(settings, board):
         project.budget = DOLLAR
         board.store.put(project)
         board.pick_up(running, run)
-        board.meter(running, run, (1, 0, 0, 0, 0, 0), 2 * DOLLAR)
+        board.meter(running, run, Usage(input=1), 2 * DOLLAR)
     with Observer(settings.home, prices=settings.prices) as seen:
         allowance.review(View(settings, seen.read().ledger, NOW), board.store, "shop", "pool")
         events = seen.read().records(TaskEvent)

@@ -26,7 +26,7 @@ def test_the_demo_shows_one_of_each_trouble_and_keeps_moving(tmp_path):
         }
         assert seen.samples("handoff_drift") == {"orphan_audit": 1, "untracked_queue": 0}
         assert seen.samples("handoff_worker_healthy") == {(): 1}
-        assert not any(map(seen.flaws, seen.ledger.readings))
+        assert not any(map(seen.flaws, seen.ledger.read_status))
 
 
 def test_the_files_do_not_depend_on_how_often_the_demo_advances(tmp_path):

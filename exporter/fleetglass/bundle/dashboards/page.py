@@ -11,7 +11,7 @@ from grafana_foundation_sdk.models import dashboard as model
 from fleetglass.bundle.dashboards.links import TAG, navigation, uid
 from fleetglass.bundle.dashboards.queries import MISSED_FOR, PROMETHEUS, RANGE, selector, series
 from fleetglass.core.signals import exporter_metrics
-from fleetglass.core.signals.metric import Kind, Metric
+from fleetglass.core.signals.metric import Metric, MetricKind
 from fleetglass.features import modules
 
 COLUMNS = 24
@@ -89,7 +89,7 @@ def contributed(name: str) -> list[model.Panel]:
 def one_of(name: str, *metrics: Metric) -> dashboard.QueryVariable:
     """A choice of one value of the label `name`. Match it with `=`."""
     # Months of a team's state are slow to read, so the past is asked of amounts if there are any.
-    past = [metric for metric in metrics if metric.kind is Kind.AMOUNT] or metrics
+    past = [metric for metric in metrics if metric.kind is MetricKind.AMOUNT] or metrics
     # Not `label_values`: Prometheus's label index misses history that was imported only lately.
     found = " or ".join(
         f"group by ({name}) (last_over_time({series(metric)}{RANGE}))"

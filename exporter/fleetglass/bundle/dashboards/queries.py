@@ -7,7 +7,7 @@ from grafana_foundation_sdk.models.common import DataSourceRef
 
 from fleetglass.bundle.options import Options
 from fleetglass.core.signals.exporter_metrics import BUILD_INFO
-from fleetglass.core.signals.metric import Kind, Metric
+from fleetglass.core.signals.metric import Metric, MetricKind
 
 PROMETHEUS = DataSourceRef("prometheus", Options.prometheus_uid)
 LOKI = DataSourceRef("loki", Options.loki_uid)
@@ -44,7 +44,7 @@ def selector(*matchers: str) -> str:
 
 def total(amount: Metric, *matchers: str, by: str = "", over: str = RANGE) -> str:
     """The exact sum of an amount."""
-    if amount.kind is not Kind.AMOUNT or not amount.additive:
+    if amount.kind is not MetricKind.AMOUNT or not amount.additive:
         raise ValueError(f"{amount.name} cannot be added up over time")
     return f"sum{_grouping(by)}(sum_over_time({series(amount, *matchers)}{over}))"
 

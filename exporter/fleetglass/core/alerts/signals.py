@@ -4,12 +4,12 @@ from fleetglass.core.alerts.catalogue import KINDS
 from fleetglass.core.records import alerts
 from fleetglass.core.records.alerts import AlertEvent
 from fleetglass.core.records.clock import Millis
-from fleetglass.core.signals.shapes import Entry, Severity, Translation
+from fleetglass.core.signals.shapes import Entry, LogLevel, Translation
 
 _LEVELS = {
-    alerts.Severity.CRITICAL: Severity.ERROR,
-    alerts.Severity.WARNING: Severity.WARN,
-    alerts.Severity.INFO: Severity.INFO,
+    alerts.Severity.CRITICAL: LogLevel.ERROR,
+    alerts.Severity.WARNING: LogLevel.WARN,
+    alerts.Severity.INFO: LogLevel.INFO,
 }
 
 
@@ -20,7 +20,7 @@ def event_entry(event: AlertEvent, moment: Millis) -> Entry:
         said += [kind.summary, kind.next_step]
     return Entry(
         Entry.time(moment),
-        _LEVELS[event.severity] if event.opened else Severity.INFO,
+        _LEVELS[event.severity] if event.opened else LogLevel.INFO,
         " ".join(filter(None, said)) if event.opened else f"Cleared: {what}.",
         shared=(
             ("fleetglass.record", "alert"),

@@ -23,7 +23,6 @@ OUT_OF_ORDER = re.compile(r"out.of.order")
 class ProbeFailed(Exception):
     def __init__(self, result: SendResult) -> None:
         self.result = result._replace(status=SendStatus.RETRY)
-        self.receipt = self.result  # TEMPORARY
 
 
 class LateWindow:

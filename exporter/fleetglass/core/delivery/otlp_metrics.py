@@ -10,7 +10,7 @@ from fleetglass.core.delivery.otlp_transport import otlp_transport, with_partial
 from fleetglass.core.delivery.result import SendResult
 from fleetglass.core.delivery.writer import Points, SampleWriter
 from fleetglass.core.signals.labels import JOB
-from fleetglass.core.signals.metric import Kind, Metric
+from fleetglass.core.signals.metric import Metric, MetricKind
 
 _SERVICE = "opentelemetry.proto.collector.metrics.v1.MetricsService"
 
@@ -52,7 +52,7 @@ class OtlpMetrics(SampleWriter):
 
 def _data(message: metrics_pb2.Metric, metric: Metric) -> metrics_pb2.Sum | metrics_pb2.Gauge:
     message.description = metric.help
-    if metric.kind is not Kind.COUNTER:
+    if metric.kind is not MetricKind.COUNTER:
         return message.gauge
     message.sum.is_monotonic = True
     message.sum.aggregation_temporality = metrics_pb2.AGGREGATION_TEMPORALITY_CUMULATIVE

@@ -7,7 +7,6 @@ from typing import NamedTuple
 class SendStatus(Enum):
     # It is not sent again, even if the backend refused part of it.
     ACCEPTED = auto()
-    TAKEN = ACCEPTED  # TEMPORARY
     # Nothing is wrong with the data: the backend is away or busy, or our settings are wrong.
     RETRY = auto()
     # The backend works, but will take this only once it is set up differently.
@@ -29,7 +28,3 @@ class SendResult(NamedTuple):
     body: bytes = b""
     # How many entries, from the first, the status is about, where that is not all of them.
     entries: int | None = None
-
-    @property  # TEMPORARY
-    def verdict(self) -> SendStatus:  # TEMPORARY
-        return self.status  # TEMPORARY

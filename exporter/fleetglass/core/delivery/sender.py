@@ -44,6 +44,3 @@ class Sender(ABC):
         if "at least one valid stream" in result.message:
             return SendResult(SendStatus.ACCEPTED)
         return result
-
-
-Parcel = OutboxBatch  # TEMPORARY

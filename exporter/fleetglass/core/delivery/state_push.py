@@ -11,8 +11,8 @@ from fleetglass.core.ledger.ledger import SAVE_INTERVAL, Ledger, is_save_due
 from fleetglass.core.records.clock import MINUTE, SECOND, Millis, wall_clock
 from fleetglass.core.signals import exporter_metrics as metrics
 from fleetglass.core.signals.labels import is_copied, label_pairs
-from fleetglass.core.signals.metric import Kind, Series
-from fleetglass.core.signals.state import State
+from fleetglass.core.signals.metric import MetricKind, Series
+from fleetglass.core.signals.state import MetricState
 
 INTERVAL = 15 * SECOND
 MAX_SERIES = 5000
@@ -28,7 +28,7 @@ _SELF_CHANGING = {
 
 
 class StatePush(DeliveryWorker):
-    def __init__(self, route: Route, ledger: Ledger, state: State) -> None:
+    def __init__(self, route: Route, ledger: Ledger, state: MetricState) -> None:
         super().__init__(route, ledger)
         self._writer = writer_for(route, ledger.machine)
         self._state = state
@@ -70,7 +70,7 @@ class StatePush(DeliveryWorker):
         # Counters' timestamps never go back, or a higher count before a lower would look like a
         # reset.
         counter_stamp = max(self._stamp, self._counter_stamp + 1)
-        stamps = {Kind.COUNTER: counter_stamp}
+        stamps = {MetricKind.COUNTER: counter_stamp}
         points = {s: [(stamps.get(s[0].kind, self._stamp), values.get(s, STALE))] for s in due}
         result = self._writer.write(points)
         if result.status is SendStatus.ACCEPTED:

@@ -41,9 +41,3 @@ class SampleWriter(ABC):
     def _with_body(self, result: SendResult) -> SendResult:
         """Add what the body of the response says, such as a partial success."""
         return result
-
-
-def writer_for(route: Route, machine: str) -> SampleWriter:  # TEMPORARY
-    from fleetglass.core.delivery import protocols  # TEMPORARY
-
-    return protocols.writer_for(route, machine)  # TEMPORARY

@@ -122,6 +122,3 @@ class Delivery(msgspec.Struct, frozen=True):
         """Whether there is history that nobody has asked for."""
         earlier = Period(stop=self.since)
         return self.history is None and outbox.remaining(self.signal.streams, 0, earlier) > 0
-
-
-Lane = SendQueue  # TEMPORARY

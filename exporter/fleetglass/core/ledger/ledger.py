@@ -62,7 +62,6 @@ class Ledger:
         self.records = Records(self.db, self.outbox, self.sums, self._indexes)
         self.slots = SampleSlots(self.db, self.store("generation", int))
         self.read_status: Store[ReadStatus] = self.store("readings", ReadStatus)
-        self.readings = self.read_status  # TEMPORARY
         self.deliveries: Store[Delivery] = self.store("deliveries", Delivery)
         self.takeovers: Store[Takeover] = self.store("takeovers", Takeover)
         self.skipped: Store[int] = self.store("skipped", int)

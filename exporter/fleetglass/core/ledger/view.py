@@ -41,6 +41,3 @@ class View:
             stores = map(self.ledger.facts, self.ledger.read_status)
             version = self.settings, also, [s.version(kind) for s in stores for kind in kinds]
         return self.ledger.cache.get(compute, version, lambda: compute(self))
-
-    def remembered(self, name: object, version: object, work_out: Callable[[], T]) -> T:
-        return self.ledger.cache.get(name, version, work_out)

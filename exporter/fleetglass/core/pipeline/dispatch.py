@@ -17,7 +17,7 @@ from fleetglass.core.ledger.deliveries import Delivery, Signal
 from fleetglass.core.ledger.ledger import Ledger
 from fleetglass.core.pipeline.resend_guards import ResendGuards
 from fleetglass.core.records.clock import SECOND, Millis, wall_clock
-from fleetglass.core.signals.state import State
+from fleetglass.core.signals.state import MetricState
 
 log = logging.getLogger("fleetglass")
 
@@ -41,7 +41,7 @@ def activate_routes(ledger: Ledger, routes: Sequence[Route], history: bool, now:
 
 
 def worker_for(
-    route: Route, ledger: Ledger, state: State, journal: Journal, guards: ResendGuards
+    route: Route, ledger: Ledger, state: MetricState, journal: Journal, guards: ResendGuards
 ) -> DeliveryWorker:
     if route.signal is Signal.STATE:
         return StatePush(route, ledger, state)

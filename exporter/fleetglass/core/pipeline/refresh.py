@@ -5,7 +5,7 @@ from fleetglass.core.ledger.ledger import Ledger
 from fleetglass.core.ledger.view import View
 from fleetglass.core.records.clock import SECOND, Millis
 from fleetglass.core.settings import Settings
-from fleetglass.core.signals.state import State
+from fleetglass.core.signals.state import MetricState
 
 # How soon a state that only time changes, such as an agent going idle, is noticed.
 TICK = 5 * SECOND
@@ -13,7 +13,7 @@ TICK = 5 * SECOND
 
 class Refresher:
     def __init__(self, settings: Settings, ledger: Ledger) -> None:
-        self.state = State(settings, ledger)
+        self.state = MetricState(settings, ledger)
         # As of the last refresh.
         self._changes, self._tick, self._evaluated = -1, 0, False
 

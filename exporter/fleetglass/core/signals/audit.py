@@ -2,14 +2,14 @@
 
 from fleetglass.core.records.audit import Audit
 from fleetglass.core.records.clock import Millis
-from fleetglass.core.signals.shapes import Entry, Severity, Translation
+from fleetglass.core.signals.shapes import Entry, LogLevel, Translation
 
 
 def audit_entry(audit: Audit, moment: Millis) -> Entry:
     said = " ".join(filter(None, (audit.action, audit.target)))
     return Entry(
         Entry.time(audit.at or moment, audit.key),
-        Severity.WARN if audit.outcome != "done" else Severity.INFO,
+        LogLevel.WARN if audit.outcome != "done" else LogLevel.INFO,
         ": ".join(filter(None, (said, audit.detail, audit.error))),
         audit.trace_id,
         audit.span_id,

@@ -38,7 +38,7 @@ def samples(view: View) -> Iterator[Sample]:
     yield BUILD_INFO, (__version__,), 1
     yield EXPECTED, (), view.settings.alert_on_absence
     yield IMPORTING, (), ledger.importing
-    for source, reading in ledger.readings.items():
+    for source, reading in ledger.read_status.items():
         yield SOURCE_UP, (source,), not reading.error
         yield SOURCE_ERRORS, (source,), reading.errors
         yield SOURCE_FLAWS, (source,), len(ledger.flaws(source))

@@ -11,7 +11,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from fleetglass.core.privacy.content import Level
 from fleetglass.core.signals.catalogue import METRICS
 from fleetglass.core.signals.labels import label_pairs
-from fleetglass.core.signals.metric import Kind, Metric, Series
+from fleetglass.core.signals.metric import Metric, MetricKind, Series
 
 
 @dataclass
@@ -23,7 +23,7 @@ class _Family:
 
     def collect(self) -> Iterator[CounterMetricFamily | GaugeMetricFamily]:
         metric = self.metric
-        kind = CounterMetricFamily if metric.kind is Kind.COUNTER else GaugeMetricFamily
+        kind = CounterMetricFamily if metric.kind is MetricKind.COUNTER else GaugeMetricFamily
         family = kind(metric.name, metric.help)
         for labels, value in self.values.items():
             shown = {**label_pairs((metric, labels), Level.METADATA), **self.labels}

@@ -14,7 +14,7 @@ from typing import Any, Generic, NamedTuple
 from fleetglass.core.ledger.totals import StoredCounter, Sums
 from fleetglass.core.records.base import Labels, Record, Totals, V, picker
 from fleetglass.core.signals import metric as metrics
-from fleetglass.core.signals.metric import Kind, MeanOver, Metric, Sample
+from fleetglass.core.signals.metric import MeanOver, Metric, MetricKind, Sample
 
 # Prometheus keeps the label `job` for itself.
 _COLUMN_OF_LABEL = {"job_id": "job"}
@@ -142,7 +142,7 @@ def _add_up(
                 continue
             labels = column.labels(counter.labels)
             if column.required is None or labels[column.required]:
-                is_net = column.metric.kind is Kind.GAUGE
+                is_net = column.metric.kind is MetricKind.GAUGE
                 found[column.metric, labels, column.unit] += gained - lost if is_net else gained
                 if lost and column.withdrawn:
                     found[column.withdrawn, labels, column.unit] += lost

@@ -5,7 +5,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 
-class Kind(StrEnum):
+class MetricKind(StrEnum):
     GAUGE = "gauge"
     COUNTER = "counter"
     # Pushed only: one sample per event, at the event's time. Total it with sum_over_time.
@@ -15,7 +15,7 @@ class Kind(StrEnum):
 @dataclass(frozen=True, eq=False)
 class Metric:
     name: str
-    kind: Kind
+    kind: MetricKind
     help: str
     labels: tuple[str, ...] = ()
     # Labels whose values users choose, in the order in which they fold past the series cap.
@@ -47,15 +47,21 @@ def gauge(
     name: str, help: str, *labels: str, private: tuple[str, ...] = (), spare: bool = False
 ) -> Metric:
     return Metric(
-        f"fleetglass_{name}", Kind.GAUGE, help, labels, private=private, additive=False, spare=spare
+        f"fleetglass_{name}",
+        MetricKind.GAUGE,
+        help,
+        labels,
+        private=private,
+        additive=False,
+        spare=spare,
     )
 
 
 def counter(
     name: str, help: str, *labels: str, folds: tuple[str, ...] = (), spare: bool = False
 ) -> Metric:
-    return Metric(f"fleetglass_{name}_total", Kind.COUNTER, help, labels, folds, spare=spare)
+    return Metric(f"fleetglass_{name}_total", MetricKind.COUNTER, help, labels, folds, spare=spare)
 
 
 def amount(name: str, help: str, *labels: str, folds: tuple[str, ...]) -> Metric:
-    return Metric(f"fleetglass_{name}_amount", Kind.AMOUNT, help, labels, folds)
+    return Metric(f"fleetglass_{name}_amount", MetricKind.AMOUNT, help, labels, folds)

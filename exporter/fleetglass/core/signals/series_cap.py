@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from fleetglass.core.signals import exporter_metrics as metrics
-from fleetglass.core.signals.metric import Kind, Metric, Sample, Series
+from fleetglass.core.signals.metric import Metric, MetricKind, Sample, Series
 
 OTHER = "other"
 # Labels with a few values of our own. The exporter's health is never left out.
@@ -42,7 +42,7 @@ def capped(samples: Iterable[Sample], cap: int) -> dict[Series, float]:
         by_metric[metric].append((labels, value))
     values: dict[Series, float] = {}
     for metric, own in by_metric.items():
-        kept, adds = own, metric.kind is Kind.COUNTER
+        kept, adds = own, metric.kind is MetricKind.COUNTER
         if len(own) > cap and not _BOUNDED.issuperset(metric.labels):
             admission = SeriesCap(cap)
             kept = [(admission.admit(metric, labels), value) for labels, value in own]

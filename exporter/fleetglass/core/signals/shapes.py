@@ -18,7 +18,7 @@ class SpanKind(IntEnum):
     CLIENT = 3
 
 
-class Severity(IntEnum):
+class LogLevel(IntEnum):
     INFO = 9
     WARN = 13
     ERROR = 17
@@ -43,7 +43,7 @@ class Span(msgspec.Struct, gc=False):
 
 class Entry(msgspec.Struct, gc=False):
     nanos: int
-    severity: Severity
+    severity: LogLevel
     body: str
     trace_id: bytes = b""
     span_id: bytes = b""

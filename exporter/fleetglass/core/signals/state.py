@@ -13,7 +13,7 @@ from fleetglass.core.signals.metric import Series
 from fleetglass.core.signals.series_cap import capped
 
 
-class State:
+class MetricState:
     """`update` replaces `values` whole, so other threads read it without a lock or a query."""
 
     def __init__(self, settings: Settings, ledger: Ledger) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from fleetglass.core.ledger.ledger import Ledger
 from fleetglass.doctor.finding import NOTE, Finding
 from fleetglass.features.coding.ledger.usage import Spending
-from fleetglass.features.coding.records.activity import DOLLAR
+from fleetglass.features.coding.records.usage import DOLLAR
 
 
 def findings(ledger: Ledger) -> Iterator[Finding]:

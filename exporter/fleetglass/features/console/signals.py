@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from fleetglass.core.records.clock import Millis
-from fleetglass.core.signals.shapes import Attributes, Entry, Severity, Span, SpanKind, Translation
+from fleetglass.core.signals.shapes import Attributes, Entry, LogLevel, Span, SpanKind, Translation
 from fleetglass.features.console.records import JOB, PipeStep, Status
 
 # The task results of the CI/CD semantic conventions.
@@ -28,7 +28,7 @@ def step_spans(step: PipeStep) -> Iterator[Span]:
 def step_entry(step: PipeStep, moment: Millis) -> Entry:
     return Entry(
         Entry.time(step.ended),
-        Severity.ERROR if step.status is Status.FAILED else Severity.INFO,
+        LogLevel.ERROR if step.status is Status.FAILED else LogLevel.INFO,
         f"step {step.number}, {step.name}: {step.status}. {step.failure}".strip(),
         step.trace_id,
         step.span_id,

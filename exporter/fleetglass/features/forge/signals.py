@@ -1,13 +1,13 @@
 """Forge agents' events and lines as log entries."""
 
 from fleetglass.core.records.clock import Millis
-from fleetglass.core.signals.shapes import Entry, Severity, Translation
+from fleetglass.core.signals.shapes import Entry, LogLevel, Translation
 from fleetglass.features.forge.records import ForgeEvent, ForgeLine
 
 _WORDING = {
-    "egress_blocked": ("Egress blocked", Severity.WARN),
-    "guardrail_check": ("Guardrail", Severity.INFO),
-    "llm_call_failed": ("Model request failed", Severity.ERROR),
+    "egress_blocked": ("Egress blocked", LogLevel.WARN),
+    "guardrail_check": ("Guardrail", LogLevel.INFO),
+    "llm_call_failed": ("Model request failed", LogLevel.ERROR),
 }
 
 
@@ -30,7 +30,7 @@ def event_entry(event: ForgeEvent, moment: Millis) -> Entry:
 def line_entry(line: ForgeLine, moment: Millis) -> Entry | None:
     if not line.text:
         return None
-    severity = Severity.ERROR if line.failed else Severity.INFO
+    severity = LogLevel.ERROR if line.failed else LogLevel.INFO
     about = ("fleetglass.record", "forge_line"), ("fleetglass.project", line.agent)
     return Entry(Entry.time(line.at or moment), severity, line.text, shared=about)
 

@@ -1,18 +1,18 @@
 """A garden's events, and the invocations of its dashboard, as log entries."""
 
 from fleetglass.core.records.clock import SECOND, Millis
-from fleetglass.core.signals.shapes import Entry, Severity, Translation
+from fleetglass.core.signals.shapes import Entry, LogLevel, Translation
 from fleetglass.features.gardens.records.garden import GardenEvent
-from fleetglass.features.gardens.records.invocations import Invocation
+from fleetglass.features.gardens.records.invocations import DashboardRun
 
-_TROUBLE = {"SystemError": Severity.ERROR, "ConversationHopQueueFailed": Severity.WARN}
+_TROUBLE = {"SystemError": LogLevel.ERROR, "ConversationHopQueueFailed": LogLevel.WARN}
 
 
 def event_entry(event: GardenEvent, moment: Millis) -> Entry:
     return Entry(
         # Times are whole seconds. The number keeps a second's events in their order.
         Entry.time(event.at or moment, event.number),
-        _TROUBLE.get(event.kind, Severity.INFO),
+        _TROUBLE.get(event.kind, LogLevel.INFO),
         f"{event.kind} {event.words}".strip(),
         event.trace_id,
         event.span_id,
@@ -35,11 +35,11 @@ def event_entry(event: GardenEvent, moment: Millis) -> Entry:
     )
 
 
-def invocation_entry(call: Invocation, moment: Millis) -> Entry:
+def invocation_entry(call: DashboardRun, moment: Millis) -> Entry:
     said = f"{call.id}: {call.outcome} after {call.wall / SECOND:g}s, renders={call.renders}"
     return Entry(
         Entry.time(min(call.end or moment, moment)),
-        Severity.ERROR if call.outcome == "failure" else Severity.INFO,
+        LogLevel.ERROR if call.outcome == "failure" else LogLevel.INFO,
         f"{said} {call.error}".strip(),
         shared=(
             ("fleetglass.record", "invocation"),
@@ -63,5 +63,5 @@ def invocation_entry(call: Invocation, moment: Millis) -> Entry:
 
 TRANSLATIONS: dict[type, Translation] = {
     GardenEvent: Translation(event_entry),
-    Invocation: Translation(invocation_entry),
+    DashboardRun: Translation(invocation_entry),
 }

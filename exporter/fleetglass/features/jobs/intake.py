@@ -16,7 +16,7 @@ from fleetglass.core.records.base import identity
 from fleetglass.core.records.clock import RETENTION, Millis
 from fleetglass.core.records.kinds import AnyRecord
 from fleetglass.features.coding.records.sessions import LAUNCH_LEAD, Launch
-from fleetglass.features.jobs.ledger.runs import Runs
+from fleetglass.features.jobs.ledger.runs import RunIndex
 from fleetglass.features.jobs.records.agents import Agent
 from fleetglass.features.jobs.records.runs import LOG_LEAD, LogLine, Outcome, Run, Running
 from fleetglass.features.jobs.rules import linking, roster
@@ -29,8 +29,8 @@ class JobRules(IntakeRules):
     _agents_seen = -1
 
     @property
-    def _runs(self) -> Runs:
-        return self.ledger.part(Runs)
+    def _runs(self) -> RunIndex:
+        return self.ledger.part(RunIndex)
 
     def start(self, now: Millis) -> None:
         if "scrub" in self.ledger.upgrades:

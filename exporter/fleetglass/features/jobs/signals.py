@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from fleetglass.core.records.clock import SECOND, Millis
 from fleetglass.core.signals.lengths import MAX_ATTRIBUTE_BYTES, cut
-from fleetglass.core.signals.shapes import Attributes, Entry, Severity, Span, SpanKind, Translation
+from fleetglass.core.signals.shapes import Attributes, Entry, LogLevel, Span, SpanKind, Translation
 from fleetglass.features.jobs.records.runs import LogLine, Outcome, Run
 from fleetglass.features.jobs.rules.diagnosis import ADVICE, EXIT_MEANINGS, LOST, is_error_like
 
@@ -43,7 +43,7 @@ def run_entry(run: Run, moment: Millis) -> Entry:
     return Entry(
         # A stated end can lie ahead of the clock, and Loki refuses the future.
         Entry.time(min(run.end or moment, moment)),
-        Severity.ERROR if failed else Severity.INFO,
+        LogLevel.ERROR if failed else LogLevel.INFO,
         "\n".join(body),
         run.trace_id,
         run.span_id,
@@ -63,7 +63,7 @@ def line_entry(line: LogLine, moment: Millis) -> Entry | None:
     return Entry(
         # Loki drops an equal line with an equal time. The number also keeps lines in order.
         Entry.time(line.at or moment) + line.number % 100_000_000,
-        Severity.ERROR if is_error_like(line.text) else Severity.INFO,
+        LogLevel.ERROR if is_error_like(line.text) else LogLevel.INFO,
         line.text,
         line.trace_id,
         line.span_id,

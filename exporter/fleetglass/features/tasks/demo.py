@@ -9,6 +9,7 @@ from fleetglass.core.records.clock import HOUR, MINUTE, SECOND, Millis
 from fleetglass.core.settings import Settings
 from fleetglass.demo import Part
 from fleetglass.features.coding.demo.projects import INFRA, SHOP, WAREHOUSE, WEB
+from fleetglass.features.coding.records.usage import Usage
 from fleetglass.features.tasks.actions import keywords
 from fleetglass.features.tasks.actions.board import Board
 from fleetglass.features.tasks.database.rows import Attempt, Task
@@ -81,9 +82,9 @@ class TasksDemo(Part):
         run = Attempt(session, task.id, task.round, task.project, started, simulated)
         self._board(store, started).pick_up(task, run)
         size = random.lognormvariate(0, 0.3)
-        usage = tuple(round(count * size) for count in DEFAULT_USAGE[task.type])
+        usage = Usage._make(round(count * size) for count in DEFAULT_USAGE[task.type])
         board = self._board(store, started + round(8 * MINUTE * size))
-        board.meter(task, run, usage, board.routing.cost(task.model, usage))  # type: ignore[arg-type]
+        board.meter(task, run, usage, board.routing.cost(task.model, usage))
         failed = not simulated and random.random() < FAILURE_RATE
         board.finish(task, "error" if failed else "", "The tests still fail." * failed, run)
 

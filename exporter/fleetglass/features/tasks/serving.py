@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
-from fleetglass.core.signals.state import State
+from fleetglass.core.signals.state import MetricState
 from fleetglass.features.tasks.database import database
 
 
 @contextmanager
-def serving(state: State, sidecar: bool) -> Iterator[None]:
+def serving(state: MetricState, sidecar: bool) -> Iterator[None]:
     """Until there is a board, the pool is not even imported."""
     with ExitStack() as running:
 

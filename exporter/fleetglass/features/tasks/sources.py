@@ -9,7 +9,7 @@ from fleetglass.core.pipeline.source import BATCH_RECORDS, Batch, Changed, Sourc
 from fleetglass.core.records.base import identity, trace_ids
 from fleetglass.core.records.clock import Millis
 from fleetglass.core.records.kinds import AnyRecord
-from fleetglass.features.coding.records.sessions import way_to
+from fleetglass.features.coding.records.sessions import hashed_path
 from fleetglass.features.coding.sources.git import checkout_at, folders_up_from
 from fleetglass.features.tasks.database import bell, database
 from fleetglass.features.tasks.database.rows import Attempt, Event, Project, Task
@@ -29,7 +29,7 @@ def budget_of(project: Project) -> Budget | None:
     if project.workspace:
         # Clients report the folder that a link leads to.
         workspace = os.path.realpath(project.workspace)
-        budget.way = way_to(workspace)
+        budget.way = hashed_path(workspace)
         if checkout := next(filter(None, map(checkout_at, folders_up_from(workspace))), None):
             budget.repository = checkout.identities
     return budget

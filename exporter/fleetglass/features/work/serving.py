@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from fleetglass.core.errors import explain, printable
 from fleetglass.core.files.fleet_files import settle_moves
 from fleetglass.core.settings import Settings
-from fleetglass.core.signals.state import State
+from fleetglass.core.signals.state import MetricState
 from fleetglass.features.jobs.sources.agents_directory import state_root
 from fleetglass.features.work.sources.backlog import backlog_folder
 
@@ -19,7 +19,7 @@ _BACKLOG_FOLDERS = ("", "done", "review-notes", "review-notes/applied")
 
 
 @contextmanager
-def serving(state: State, sidecar: bool) -> Iterator[None]:
+def serving(state: MetricState, sidecar: bool) -> Iterator[None]:
     if sidecar:
         _undo_broken_moves(state.settings)
     yield

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from fleetglass.core.records.base import identity, span_id
 from fleetglass.core.records.clock import SECOND, Millis
-from fleetglass.core.signals.shapes import Attributes, Entry, Severity, Span, SpanKind, Translation
+from fleetglass.core.signals.shapes import Attributes, Entry, LogLevel, Span, SpanKind, Translation
 from fleetglass.features.work.records.items import FinishedWork
 
 
@@ -35,7 +35,7 @@ def work_entry(work: FinishedWork, moment: Millis) -> Entry:
     result = f": {work.result}" if work.result else ""
     return Entry(
         Entry.time(min(work.at or moment, moment)),
-        Severity.ERROR if work.outcome == "failed" else Severity.INFO,
+        LogLevel.ERROR if work.outcome == "failed" else LogLevel.INFO,
         f"{work.board} {work.id}{title} {work.outcome}{result}",
         work.trace_id,
         work.span_id,

@@ -2,7 +2,7 @@
 
 from fastapi import Response
 
-from fleetglass.features.jobs.ledger.runs import Runs
+from fleetglass.features.jobs.ledger.runs import RunIndex
 from fleetglass.features.jobs.routes.rows import AgentRow
 from fleetglass.features.jobs.rules.standings import standings
 from fleetglass.sidecar.section import Section, SetupStep, Sidecar
@@ -19,7 +19,7 @@ def section(sidecar: Sidecar) -> Section:
     @router.page("/", "Home", position=10)
     def home_page() -> Response:
         with sidecar.view() as view:
-            fleet, runs = fleet_snapshot(view), view.ledger.part(Runs)
+            fleet, runs = fleet_snapshot(view), view.ledger.part(RunIndex)
             agents = [
                 (AgentRow.of(name, standing), runs.timings(name, limit=RECENT_RUNS))
                 for name, standing in standings(view).items()

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from fleetglass.features.coding.records.activity import ModelCall, ToolCall, Turn
-from fleetglass.features.coding.records.live import Phase
+from fleetglass.features.coding.records.live import AgentState
 from tests.fleets import NOW
 from tests.rollouts import Rollout, spawned_by
 from tests.transcripts import START, ancestry, by, spans
@@ -56,7 +56,7 @@ def test_a_turn_waits_for_a_long_script(seen, tmp_path):
     rollout.line(1000, "response_item", type="custom_tool_call", **call).request(1000, 1)
     seen.read(START + 2000).read(START + 600_000)
     [presence] = [fact for fact in seen.ledger.facts("codex").values() if fact]
-    assert (presence.phase, presence.tool) == (Phase.WORKING, "exec")
+    assert (presence.phase, presence.tool) == (AgentState.ACTIVE, "exec")
     rollout.line(600_000, "response_item", type="custom_tool_call_output", call_id="1")
     rollout.request(602_000, 2).done(602_000)
     [turn] = [span for span in spans(seen.read(NOW)) if span.name == "invoke_agent codex"]

@@ -9,7 +9,7 @@ from fleetglass.core.records.clock import DAY
 from fleetglass.core.settings import Price
 from fleetglass.core.signals import translate
 from fleetglass.core.signals.exporter_metrics import FOLDED
-from fleetglass.features.coding.records.sessions import Launch, Report
+from fleetglass.features.coding.records.sessions import Launch, RunnerReport
 from tests.fleets import NOW
 from tests.transcripts import SONNET, START, Transcript, by, totals
 
@@ -123,7 +123,7 @@ def note(seen, *notes):
 def test_a_runners_report_is_booked_only_while_there_is_no_transcript(seen, lead):
     def report(key, session, dollars):
         who = session, "claude-code", "shop", "weed", SONNET
-        return Report(key, START + key, *who, (0, dollars, 0, 0, 0, 0), dollars * 10**9)
+        return RunnerReport(key, START + key, *who, (0, dollars, 0, 0, 0, 0), dollars * 10**9)
 
     Transcript(lead.folder, "early").reply(dollars=1.5)
     note(seen.read(), report(1, "lead", 2), report(2, "lead", 5), report(3, "early", 7))

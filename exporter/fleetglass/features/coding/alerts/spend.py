@@ -9,8 +9,9 @@ from fleetglass.core.ledger.totals import QUARTER
 from fleetglass.core.ledger.view import View
 from fleetglass.core.records.alerts import Alert, Severity
 from fleetglass.core.records.clock import DAY, HOUR, Millis
-from fleetglass.features.coding.ledger.usage import Spend, Spending
-from fleetglass.features.coding.records.activity import DOLLAR, USAGE_TOTALS, Nanos
+from fleetglass.features.coding.ledger.usage import Spending
+from fleetglass.features.coding.records.activity.model_calls import USAGE_TOTALS
+from fleetglass.features.coding.records.usage import DOLLAR, Nanos, Spend
 
 # A usual hour is the median of those with any spend in this period, if there are so many.
 USUAL_PERIOD = 14 * DAY

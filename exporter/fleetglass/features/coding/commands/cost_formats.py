@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from fleetglass.core.errors import printable
-from fleetglass.features.coding.rules.spend_report import Report, Row
+from fleetglass.features.coding.rules.spend_report import Row, SpendReport
 
 # The figures of the table. The last three show only when some row has them.
 _COLUMNS = {
@@ -27,7 +27,7 @@ _OPTIONAL = list(_COLUMNS)[-3:]
 _FORMULA = ("=", "+", "-", "@", "\t", "\r")
 
 
-def as_json(report: Report) -> str:
+def as_json(report: SpendReport) -> str:
     document = {
         "rows": report.rows,
         "totals": report.totals,
@@ -38,7 +38,7 @@ def as_json(report: Report) -> str:
     return msgspec.json.format(msgspec.json.encode(document)).decode() + "\n"
 
 
-def as_csv(report: Report) -> str:
+def as_csv(report: SpendReport) -> str:
     out = io.StringIO()
     writer = csv.writer(out)
     writer.writerow(report.rows[0] if report.rows else [*report.groups, *report.totals])
@@ -50,7 +50,7 @@ def as_csv(report: Report) -> str:
     return out.getvalue()
 
 
-def as_table(report: Report) -> str:
+def as_table(report: SpendReport) -> str:
     if report.gaps and not report.rows:
         return "No usage has been counted yet.\n"
     if not report.rows:
@@ -75,7 +75,7 @@ def as_table(report: Report) -> str:
     return "\n".join([lines[0], rule, *lines[1:-1], rule, lines[-1], "", *_notes(report), ""])
 
 
-def _notes(report: Report) -> list[str]:
+def _notes(report: SpendReport) -> list[str]:
     totals: dict[str, Any] = report.totals
     notes = ["Dollars are list-price estimates."]
     if totals["remainder_usd"]:

@@ -12,7 +12,7 @@ from fleetglass.bundle.dashboards.tables import Column, table
 from fleetglass.bundle.dashboards.traces import trace, trace_choice
 from fleetglass.features.coding.dashboards import floor
 from fleetglass.features.coding.metrics import live as m
-from fleetglass.features.coding.records.activity import Ending
+from fleetglass.features.coding.records.settling import Ending
 from fleetglass.features.coding.rules.live import AgentState
 
 # The start of an id is enough, and so none at all matches every one.

@@ -16,13 +16,14 @@ from fleetglass.features.coding.intake.attribution import Attribution
 from fleetglass.features.coding.intake.projects import Projects
 from fleetglass.features.coding.ledger import usage
 from fleetglass.features.coding.ledger.sessions import Sessions
-from fleetglass.features.coding.ledger.usage import Bucket, Spending
-from fleetglass.features.coding.records.activity import UNTRANSCRIBED, AnyActivity, Basis, ModelCall
+from fleetglass.features.coding.ledger.usage import Spending, SpendKey
+from fleetglass.features.coding.records.activity import AnyActivity, Basis, ModelCall
+from fleetglass.features.coding.records.activity.model_calls import UNTRANSCRIBED
 from fleetglass.features.coding.records.sessions import (
     LAUNCH_LEAD,
     ClientTotal,
     Launch,
-    Report,
+    RunnerReport,
     SessionNote,
     Workplace,
 )
@@ -112,7 +113,7 @@ class Accounts:
     ) -> Iterator[ModelCall]:
         itemised = self._itemised(session)
         totals = [note for note in notes if isinstance(note, ClientTotal)]
-        reports = [note for note in notes if isinstance(note, Report)]
+        reports = [note for note in notes if isinstance(note, RunnerReport)]
         yield from reconciliation.reported(reports, transcribed=bool(itemised or totals))
         start = None
         if totals and (parent := self._parent(totals[0], itemised, firsts)):
@@ -161,7 +162,7 @@ class Accounts:
             spent = self._spending.by(["segment", "model"], session=call.session)
             booked = spent.get((call.segment, call.model), Spend()).remainder
             if more := (call.cost or 0) - booked:
-                step = Bucket.of(call), Spend(cost=more, remainder=more)
+                step = SpendKey.of(call), Spend(cost=more, remainder=more)
                 usage.correct(self._ledger.sums, [step])
 
     def _repriced(self, call: Record) -> Record:

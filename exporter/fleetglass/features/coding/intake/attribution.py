@@ -11,9 +11,9 @@ from fleetglass.core.records.base import Record
 from fleetglass.core.records.clock import RETENTION, Millis
 from fleetglass.features.coding.ledger import usage
 from fleetglass.features.coding.ledger.sessions import Sessions
-from fleetglass.features.coding.ledger.usage import Bucket, Spending
+from fleetglass.features.coding.ledger.usage import Spending, SpendKey
 from fleetglass.features.coding.records.activity import AnyActivity, ModelCall, Turn
-from fleetglass.features.coding.records.events import AgentEvent, Departure, Message
+from fleetglass.features.coding.records.events import AgentEvent, AgentMessage, Departure
 from fleetglass.features.coding.records.live import Presence
 from fleetglass.features.coding.records.sessions import LAUNCH_LEAD, Launch
 from fleetglass.features.coding.records.usage import NO_USAGE
@@ -69,7 +69,9 @@ def rebook(ledger: Ledger, now: Millis) -> bool:
     known = Attribution(ledger, since)
 
     def is_misbooked(record: Record) -> bool:
-        if not (isinstance(record, AnyActivity | Departure | Message) and record.session in since):
+        if not (
+            isinstance(record, AnyActivity | Departure | AgentMessage) and record.session in since
+        ):
             return False
         # A turn that has been sent adds to no total.
         return (
@@ -87,7 +89,7 @@ def rebook(ledger: Ledger, now: Millis) -> bool:
     return True
 
 
-def _moved(bucket: Bucket, known: Attribution, now: Millis) -> Bucket:
+def _moved(bucket: SpendKey, known: Attribution, now: Millis) -> SpendKey:
     """Where the rest of a row of totals belongs, which is the usage whose records are pruned."""
     end = (bucket.quarter + 1) * QUARTER - 1
     call = ModelCall(

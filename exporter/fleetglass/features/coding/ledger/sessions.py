@@ -9,9 +9,14 @@ import msgspec
 from fleetglass.core.ledger.database import as_json
 from fleetglass.core.ledger.ledger import Ledger
 from fleetglass.core.records.clock import Millis
-from fleetglass.features.coding.records.sessions import ClientTotal, Launch, Report, SessionNote
+from fleetglass.features.coding.records.sessions import (
+    ClientTotal,
+    Launch,
+    RunnerReport,
+    SessionNote,
+)
 
-_NOTE = msgspec.msgpack.Decoder(Launch | ClientTotal | Report)
+_NOTE = msgspec.msgpack.Decoder(Launch | ClientTotal | RunnerReport)
 _AMONG = "session IN (SELECT value FROM json_each(?))"
 
 

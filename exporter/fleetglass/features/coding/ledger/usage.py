@@ -9,12 +9,12 @@ from fleetglass.core.ledger.ledger import Ledger
 from fleetglass.core.ledger.outbox import FOREVER
 from fleetglass.core.ledger.totals import QUARTER, Sums
 from fleetglass.core.records.clock import Millis
-from fleetglass.features.coding.records.activity import USAGE_TOTALS, ModelCall
-from fleetglass.features.coding.records.usage import Nanos
-from fleetglass.features.coding.records.usage import Spend as Spend
+from fleetglass.features.coding.records.activity import ModelCall
+from fleetglass.features.coding.records.activity.model_calls import USAGE_TOTALS
+from fleetglass.features.coding.records.usage import Nanos, Spend
 
 
-class Bucket(NamedTuple):
+class SpendKey(NamedTuple):
     """The labels of USAGE_TOTALS, and a quarter of an hour: what one of its rows is kept under."""
 
     project: str
@@ -30,7 +30,7 @@ class Bucket(NamedTuple):
     quarter: int
 
     @classmethod
-    def of(cls, call: ModelCall) -> "Bucket":
+    def of(cls, call: ModelCall) -> "SpendKey":
         return cls._make((*call.labels, (call.at or 0) // QUARTER))
 
 
@@ -60,9 +60,9 @@ class Spending:
         # A correction can leave a row with nothing in it.
         return {row[:split]: Spend(*row[split:]) for row in rows if any(row[split:])}
 
-    def rows(self, until: Millis = FOREVER, **equal: str) -> dict[Bucket, Spend]:
-        found = self.by(Bucket._fields, 0, until, **equal)
-        return {Bucket._make(bucket): spend for bucket, spend in found.items()}
+    def rows(self, until: Millis = FOREVER, **equal: str) -> dict[SpendKey, Spend]:
+        found = self.by(SpendKey._fields, 0, until, **equal)
+        return {SpendKey._make(bucket): spend for bucket, spend in found.items()}
 
     def in_workspace(self, way: bytes, repository: Sequence[int], since: Millis) -> Nanos:
         """The cost of the sessions in a repository or, given none, in or below a folder.
@@ -99,7 +99,7 @@ class Spending:
         )
 
 
-def correct(sums: Sums, steps: Iterable[tuple[Bucket, Spend]]) -> None:
+def correct(sums: Sums, steps: Iterable[tuple[SpendKey, Spend]]) -> None:
     """Add to the totals of usage whose records have been pruned."""
     by_row: dict[tuple[Any, int], list[Spend]] = defaultdict(list)
     for bucket, step in steps:

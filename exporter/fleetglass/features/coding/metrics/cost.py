@@ -6,12 +6,9 @@ from fleetglass.core.ledger.view import View
 from fleetglass.core.records.clock import SECOND
 from fleetglass.core.signals.measures import Measures
 from fleetglass.core.signals.metric import Sample
-from fleetglass.features.coding.records.activity import (
-    TOOL_TOTALS,
-    USAGE_TOTALS,
-    ModelCall,
-    ToolCall,
-)
+from fleetglass.features.coding.records.activity import ModelCall, ToolCall
+from fleetglass.features.coding.records.activity.model_calls import USAGE_TOTALS
+from fleetglass.features.coding.records.activity.tool_calls import TOOL_TOTALS
 from fleetglass.features.coding.records.usage import DOLLAR
 
 _WITHDRAWN = "What corrections took back from that."

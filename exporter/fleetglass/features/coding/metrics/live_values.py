@@ -8,7 +8,12 @@ from fleetglass.core.records.clock import SECOND
 from fleetglass.core.signals.metric import Sample
 from fleetglass.features.coding.ledger.usage import Spending
 from fleetglass.features.coding.metrics import live as metrics
-from fleetglass.features.coding.records.events import CRASHED, DEPARTURE_TOTALS, Departure, Message
+from fleetglass.features.coding.records.events import (
+    CRASHED,
+    DEPARTURE_TOTALS,
+    AgentMessage,
+    Departure,
+)
 from fleetglass.features.coding.records.live import LEAD, Channel, Presence
 from fleetglass.features.coding.records.usage import DOLLAR
 from fleetglass.features.coding.rules import live
@@ -76,8 +81,8 @@ def _departures(view: View) -> Iterator[Sample]:
             yield metrics.SESSION_MEAN_LENGTH, (project,), mean
 
 
-def _message_amounts(message: Message) -> Iterator[Sample]:
+def _message_amounts(message: AgentMessage) -> Iterator[Sample]:
     yield metrics.AGENT_MESSAGES_AMOUNT, (message.project,), 1
 
 
-AMOUNTS = {Departure: metrics.DEPARTURES.amounts, Message: _message_amounts}
+AMOUNTS = {Departure: metrics.DEPARTURES.amounts, AgentMessage: _message_amounts}

@@ -41,7 +41,7 @@ class Notice(AgentEvent, tag="agent_notice"):
     text: Content = ""
 
 
-class Message(AgentEvent, tag="agent_message"):
+class AgentMessage(AgentEvent, tag="agent_message"):
     recipient: Name
     kind: Name
     summary: Line = ""

@@ -13,7 +13,7 @@ from fleetglass.core.settings import Settings
 LEAD = "lead"
 # The recipient of a message to a whole session.
 EVERYONE = "*"
-# How long an agent stays on the floor once it is offline or lost.
+# How long an agent stays on the floor once it is offline or lost, or its transcript is silent.
 LINGER = HOUR
 
 
@@ -32,11 +32,6 @@ class AgentState(StrEnum):
         """The names under which 0.1.0 and 0.2.0 stored three of them."""
         stored = {"waiting": cls.NEEDS_YOU, "working": cls.ACTIVE, "gone": cls.OFFLINE}
         return stored.get(str(value))
-
-
-class Phase:
-    WORKING, WAITING, GONE = AgentState.ACTIVE, AgentState.NEEDS_YOU, AgentState.OFFLINE
-    FINISHED, IDLE, LOST = AgentState.FINISHED, AgentState.IDLE, AgentState.LOST
 
 
 BUSY = (AgentState.ACTIVE, AgentState.NEEDS_YOU)

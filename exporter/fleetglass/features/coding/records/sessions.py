@@ -3,7 +3,7 @@
 from fleetglass.core.privacy.content import Name
 from fleetglass.core.records.base import Record, identity
 from fleetglass.core.records.clock import Millis
-from fleetglass.features.coding.records.activity import Nanos, Usage
+from fleetglass.features.coding.records.usage import Nanos, Usage
 
 # A hook is dated by its file, which can be this much later than the session's next line.
 LAUNCH_LEAD = 50
@@ -29,7 +29,7 @@ class Workplace(SessionNote, tag="workplace"):
 
     # The folder's own name.
     project: Name
-    # Its path as hashes, from `way_to`.
+    # Its path as hashes, from `hashed_path`.
     way: bytes
     # Neither is stored: a path could hold a secret, and a remote's URL its password.
     folder: str = ""
@@ -38,10 +38,10 @@ class Workplace(SessionNote, tag="workplace"):
 
 def workplace(session: str, at: Millis, project: str, folder: str, remote: str = "") -> Workplace:
     key = identity(f"workplace {session}")
-    return Workplace(key, at, session, project, way_to(folder), folder, remote)
+    return Workplace(key, at, session, project, hashed_path(folder), folder, remote)
 
 
-def way_to(folder: str) -> bytes:
+def hashed_path(folder: str) -> bytes:
     """Each path component is hashed, so a parent's result is a prefix of its child's.
 
     No path is stored, since it could hold a secret.
@@ -67,7 +67,7 @@ class ClientTotal(SessionNote, tag="client_total"):
     forked_at: int = 0
 
 
-class Report(SessionNote, tag="report"):
+class RunnerReport(SessionNote, tag="report"):
     """A runner's account of a run. It is booked only while the session has no transcript."""
 
     client: str

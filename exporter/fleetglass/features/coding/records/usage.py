@@ -1,7 +1,7 @@
 """Tokens and money."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import NamedTuple
 
 # Money is whole billionths of a dollar, so that sums are exact.
 Nanos = int
@@ -85,14 +85,3 @@ class Rates(NamedTuple):
     write_5m: float
     write_1h: float
     searches: float
-
-
-# A Usage, or the plain tuple that some readers still give in its place.
-if TYPE_CHECKING:
-    LooseUsage = Any
-else:
-    LooseUsage = Usage
-
-
-def named(usage: LooseUsage) -> Usage:
-    return usage if usage.__class__ is Usage else tuple.__new__(Usage, usage)

@@ -7,8 +7,8 @@ from fastapi.responses import JSONResponse
 
 from fleetglass.core.settings import Settings
 from fleetglass.features.coding.actions.status_reports import StatusReports
-from fleetglass.features.coding.records.hook_spool import Status, StatusReport
-from fleetglass.features.coding.records.live import Phase, Presence
+from fleetglass.features.coding.records.live import AgentState, Presence
+from fleetglass.features.coding.records.status_reports import Status, StatusReport
 from fleetglass.features.coding.rules.live import state_of
 from fleetglass.sidecar.openapi import body_of
 from fleetglass.sidecar.section import Section, Sidecar
@@ -17,7 +17,7 @@ MAX_ID_CHARS = 100
 
 Answer = dict[str, str | bool | None]
 
-_STATUSES = {Phase.IDLE: "idle", Phase.GONE: "offline", Phase.LOST: "offline"}
+_STATUSES = {AgentState.IDLE: "idle", AgentState.OFFLINE: "offline", AgentState.LOST: "offline"}
 
 
 def section(sidecar: Sidecar) -> Section:
@@ -46,7 +46,7 @@ def _bad(detail: str) -> Response:
 
 
 def _answer(agent: Presence, settings: Settings) -> Answer:
-    waiting = agent.phase is Phase.WAITING
+    waiting = agent.phase is AgentState.NEEDS_YOU
     return {
         "agentId": agent.id,
         "agentType": agent.actor_type,

@@ -80,7 +80,7 @@ def _agents(view: View) -> list[LiveAgent]:
     floor = []
     # Processes are checked only once the spool is empty, so until then an old event is no proof
     # that its client still runs.
-    reading = view.ledger.readings.get("hooks")
+    reading = view.ledger.read_status.get("hooks")
     unchecked_before = view.now - idle if reading and reading.importing else 0
     forgotten = max((fact.at for fact in view.facts(Forgotten)), default=0)
     for agent in known.values():

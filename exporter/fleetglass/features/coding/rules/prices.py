@@ -13,7 +13,7 @@ from fleetglass.core.ledger.store import Store
 from fleetglass.core.records.clock import DAY, Millis
 from fleetglass.core.settings import Price
 from fleetglass.features.coding.records.activity import Basis, ModelCall
-from fleetglass.features.coding.records.usage import LooseUsage, Nanos, Rates, Usage, named
+from fleetglass.features.coding.records.usage import Nanos, Rates, Usage
 
 # How much more each mode costs, which the price list does not say. The first match counts.
 _FAST = (
@@ -63,7 +63,7 @@ class Prices:
         return not self._own_price(model) and self.of(model, "", 0, at, Usage(input=1)) is not None
 
     def of(
-        self, model: str, mode: str, band: int, at: Millis, usage: LooseUsage
+        self, model: str, mode: str, band: int, at: Millis, usage: Usage
     ) -> tuple[Nanos, Nanos] | None:
         """The cost, and what caching saved; None if the model has no price."""
         key = model, mode, band, at // DAY
@@ -71,7 +71,7 @@ class Prices:
             day = self._days[key] = self._day(*key)
         if not day:
             return None
-        rates, usage = day[at % DAY * len(day) // DAY], named(usage)
+        rates = day[at % DAY * len(day) // DAY]
         read, short, long = usage.cache_read, usage.write_5m, usage.write_1h
         cached = read * rates.cache_read + short * rates.write_5m + long * rates.write_1h
         plain = usage.input * rates.input + usage.output * rates.output
@@ -80,7 +80,6 @@ class Prices:
 
     def priced(self, call: ModelCall) -> ModelCall:
         """In place. A price that the source states is used for a sum, or for want of any other."""
-        call.usage = named(call.usage)
         found = self.of(call.model, call.mode, call.band, call.at or 0, call.usage)
         call.cost, call.saved = found or (call.stated, 0)
         if call.stated is not None and call.basis is not Basis.ITEMISED:

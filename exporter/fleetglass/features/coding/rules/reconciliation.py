@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from fleetglass.core.records.base import identity
 from fleetglass.features.coding import clients
-from fleetglass.features.coding.ledger.usage import Spend
-from fleetglass.features.coding.records.activity import UNTRANSCRIBED, Basis, ModelCall
-from fleetglass.features.coding.records.sessions import ClientTotal, Report
-from fleetglass.features.coding.records.usage import NO_USAGE, Nanos, Usage
+from fleetglass.features.coding.records.activity import Basis, ModelCall
+from fleetglass.features.coding.records.activity.model_calls import UNTRANSCRIBED
+from fleetglass.features.coding.records.sessions import ClientTotal, RunnerReport
+from fleetglass.features.coding.records.usage import NO_USAGE, Nanos, Spend, Usage
 from fleetglass.features.coding.rules.prices import plain_name
 
 # Clients add up floating-point numbers. Less than a millionth of a dollar is their rounding.
@@ -80,7 +80,7 @@ def remainders(
             yield _remainder(note, model, NO_USAGE, cost)
 
 
-def reported(reports: Sequence[Report], transcribed: bool) -> Iterator[ModelCall]:
+def reported(reports: Sequence[RunnerReport], transcribed: bool) -> Iterator[ModelCall]:
     """Each run's own share of a runner's accounts; nothing where a transcript has the details."""
     for report, share in _own_shares(reports):
         cost, *usage = (0, *NO_USAGE) if transcribed else share
@@ -94,7 +94,7 @@ def reported(reports: Sequence[Report], transcribed: bool) -> Iterator[ModelCall
         yield call
 
 
-def _own_shares(reports: Sequence[Report]) -> Iterator[tuple[Report, Sequence[int]]]:
+def _own_shares(reports: Sequence[RunnerReport]) -> Iterator[tuple[RunnerReport, Sequence[int]]]:
     """Reports of one instant are a running total for each model. A lone one is the session's."""
     previous: Sequence[int] = (0, *NO_USAGE)
     by_model: dict[str, Sequence[int]] = {}

@@ -26,7 +26,7 @@ _LAST_SECOND = 253_402_300_799
 Row = dict[str, str | int | float | None]
 
 
-class Report(NamedTuple):
+class SpendReport(NamedTuple):
     groups: Sequence[str]
     rows: list[Row]
     totals: Row
@@ -41,7 +41,7 @@ def report(
     since: date | None,
     until: date | None,
     zone: tzinfo | None,
-) -> Report:
+) -> SpendReport:
     """Periods are in order of time, and other rows of cost. A week is named by its Monday."""
     start = _midnight(since, zone) if since else 0
     stop = _midnight(until + timedelta(days=1), zone) if until else FOREVER
@@ -67,7 +67,7 @@ def report(
     total = Spend.total(sums.values())
     by_model = ledger.part(Spending).by(["model"], start, stop) if total.unpriced else {}
     unpriced = [model for (model,), spend in by_model.items() if spend.unpriced]
-    return Report(groups, rows, figures(total), unpriced)
+    return SpendReport(groups, rows, figures(total), unpriced)
 
 
 def dated_ahead(ledger: Ledger) -> str:

@@ -6,7 +6,7 @@ import msgspec
 
 from fleetglass.core.records.base import span_id
 from fleetglass.core.records.clock import SECOND, Millis
-from fleetglass.core.signals.shapes import Attributes, Entry, Severity, Span, SpanKind, Translation
+from fleetglass.core.signals.shapes import Attributes, Entry, LogLevel, Span, SpanKind, Translation
 from fleetglass.features.coding import clients
 from fleetglass.features.coding.records.activity import (
     Activity,
@@ -17,7 +17,7 @@ from fleetglass.features.coding.records.activity import (
     Turn,
 )
 from fleetglass.features.coding.records.settling import Ending
-from fleetglass.features.coding.records.usage import DOLLAR, named
+from fleetglass.features.coding.records.usage import DOLLAR
 
 _FAILURES = (Ending.ERROR, Ending.LOST)
 
@@ -67,7 +67,7 @@ def call_entry(call: ModelCall, moment: Millis) -> Entry:
     elif call.basis is Basis.REMAINDER:
         body = f"{call.model}: {cost} beyond the itemised requests"
     else:
-        usage = named(call.usage)
+        usage = call.usage
         body = f"{call.model}: {usage.context:,} tokens in, {usage.output:,} out, {cost}"
     return _entry(call, moment, body, _model(call), _usage(call), bool(call.error))
 
@@ -132,7 +132,7 @@ def _model(call: ModelCall) -> Attributes:
 
 
 def _usage(call: ModelCall) -> Attributes:
-    usage, cost = named(call.usage), None if call.cost is None else call.cost / DOLLAR
+    usage, cost = call.usage, None if call.cost is None else call.cost / DOLLAR
     return (
         ("gen_ai.response.id", call.response_id),
         ("gen_ai.response.finish_reasons", (call.stop_reason,) if call.stop_reason else None),
@@ -185,7 +185,7 @@ def _entry(
     failed: bool,
 ) -> Entry:
     at = Entry.time(activity.ended, activity.key)
-    severity = Severity.ERROR if failed else Severity.INFO
+    severity = LogLevel.ERROR if failed else LogLevel.INFO
     span = span_id(activity.key) if activity.trace_id and not activity.traced else b""
     return Entry(at, severity, body, activity.trace_id, span, shared, own)
 

@@ -1,32 +1,32 @@
 """A session's event log, messages between agents and agents' ends, as log entries."""
 
 from fleetglass.core.records.clock import SECOND, Millis
-from fleetglass.core.signals.shapes import Attributes, Entry, Severity, Translation
-from fleetglass.features.coding.records.events import AgentEvent, Departure, Message, Notice
+from fleetglass.core.signals.shapes import Attributes, Entry, LogLevel, Translation
+from fleetglass.features.coding.records.events import AgentEvent, AgentMessage, Departure, Notice
 
-_SEVERITIES = {"needs_you": Severity.WARN, "turn_failed": Severity.ERROR}
+_SEVERITIES = {"needs_you": LogLevel.WARN, "turn_failed": LogLevel.ERROR}
 
 
 def notice_entry(notice: Notice, moment: Millis) -> Entry:
     headline = notice.event.replace("_", " ") + (f" ({notice.subject})" if notice.subject else "")
-    severity = _SEVERITIES.get(notice.event, Severity.INFO)
+    severity = _SEVERITIES.get(notice.event, LogLevel.INFO)
     body = _body(headline, notice.detail, notice.text)
     return _entry(notice, moment, "event", severity, body, (("fleetglass.event", notice.event),))
 
 
-def message_entry(message: Message, moment: Millis) -> Entry:
+def message_entry(message: AgentMessage, moment: Millis) -> Entry:
     body = _body(f"{message.kind} to {message.recipient}", message.summary, message.text)
     own = (
         ("fleetglass.message.recipient", message.recipient),
         ("fleetglass.message.type", message.kind),
     )
-    return _entry(message, moment, "message", Severity.INFO, body, own)
+    return _entry(message, moment, "message", LogLevel.INFO, body, own)
 
 
 def departure_entry(departure: Departure, moment: Millis) -> Entry:
     outcome, seconds = departure.outcome, departure.length / SECOND
     body = _body(f"{outcome} after {seconds:.0f}s", departure.reason, "")
-    severity = Severity.ERROR if departure.crashed else Severity.INFO
+    severity = LogLevel.ERROR if departure.crashed else LogLevel.INFO
     own = (("fleetglass.outcome", outcome), ("fleetglass.duration_seconds", seconds))
     return _entry(departure, moment, "departure", severity, body, own)
 
@@ -36,7 +36,7 @@ def _body(headline: str, detail: str, text: str) -> str:
 
 
 def _entry(
-    event: AgentEvent, moment: Millis, kind: str, severity: Severity, body: str, own: Attributes
+    event: AgentEvent, moment: Millis, kind: str, severity: LogLevel, body: str, own: Attributes
 ) -> Entry:
     shared = (
         ("fleetglass.record", kind),
@@ -51,6 +51,6 @@ def _entry(
 
 TRANSLATIONS: dict[type, Translation] = {
     Notice: Translation(notice_entry),
-    Message: Translation(message_entry),
+    AgentMessage: Translation(message_entry),
     Departure: Translation(departure_entry),
 }

@@ -8,8 +8,10 @@ from msgspec.structs import replace
 from fleetglass.core.ledger.ledger import Ledger
 from fleetglass.core.ledger.totals import QUARTER
 from fleetglass.features.coding.clients import claude_code
-from fleetglass.features.coding.ledger.usage import Bucket, Spend, Spending
-from fleetglass.features.coding.records.activity import COPIED, UNTRANSCRIBED, ModelCall
+from fleetglass.features.coding.ledger.usage import Spending, SpendKey
+from fleetglass.features.coding.records.activity import ModelCall
+from fleetglass.features.coding.records.activity.model_calls import COPIED, UNTRANSCRIBED
+from fleetglass.features.coding.records.usage import Spend
 from fleetglass.features.coding.rules.prices import Prices
 from fleetglass.features.coding.upgrade.rereading import UNRECORDED, Rereading
 
@@ -21,7 +23,7 @@ class PrunedTotals:
     def __init__(self, ledger: Ledger, found: Rereading, prices: Prices) -> None:
         self._found, self._prices = found, prices
         self._booked = _without_records(ledger)
-        self._recounted: dict[Slot, dict[Bucket, Spend]] = defaultdict(dict)
+        self._recounted: dict[Slot, dict[SpendKey, Spend]] = defaultdict(dict)
 
     def count(self, calls: Iterable[ModelCall]) -> None:
         """Calls as they are read now. Each keeps the project and job that it was booked to."""
@@ -33,10 +35,10 @@ class PrunedTotals:
             call = replace(call, project=like.project, job=like.job)
             call.mode = like.mode if call.mode == UNRECORDED else call.mode
             if tally := self._prices.priced(call).tally():
-                rows, bucket = self._recounted[slot], Bucket.of(call)
+                rows, bucket = self._recounted[slot], SpendKey.of(call)
                 rows[bucket] = Spend.total([rows.get(bucket, Spend()), tally[1]])
 
-    def differences(self) -> Iterator[tuple[Bucket, Spend]]:
+    def differences(self) -> Iterator[tuple[SpendKey, Spend]]:
         """Only where no file is gone, as a rollout's presence or the count of requests shows."""
         for (session, quarter), booked in self._booked.items():
             fresh = self._recounted[session, quarter]
@@ -55,14 +57,14 @@ class PrunedTotals:
         return [(session, (call.at or 0) // QUARTER)]
 
 
-def _without_records(ledger: Ledger) -> dict[Slot, dict[Bucket, Spend]]:
+def _without_records(ledger: Ledger) -> dict[Slot, dict[SpendKey, Spend]]:
     """The itemised part of the totals that no record stands for any longer."""
     rows = ledger.part(Spending).rows()
     for call in ledger.records.select(lambda record: isinstance(record, ModelCall)):
         assert isinstance(call, ModelCall)
-        if (tally := call.tally()) and (bucket := Bucket.of(call)) in rows:
+        if (tally := call.tally()) and (bucket := SpendKey.of(call)) in rows:
             rows[bucket] = Spend.total([rows[bucket], -Spend(*tally[1])])
-    slots: dict[Slot, dict[Bucket, Spend]] = defaultdict(dict)
+    slots: dict[Slot, dict[SpendKey, Spend]] = defaultdict(dict)
     for bucket, row in rows.items():
         if row.requests and bucket.segment != UNTRANSCRIBED:
             itemised = row._replace(cost=row.cost - row.remainder, remainder=0)
@@ -70,5 +72,5 @@ def _without_records(ledger: Ledger) -> dict[Slot, dict[Bucket, Spend]]:
     return dict(slots)
 
 
-def _requests(rows: dict[Bucket, Spend]) -> int:
+def _requests(rows: dict[SpendKey, Spend]) -> int:
     return sum(row.requests for row in rows.values())

@@ -17,7 +17,8 @@ from fleetglass.core.records.clock import Millis
 from fleetglass.core.settings import Settings
 from fleetglass.features.coding.clients import claude_code, codex
 from fleetglass.features.coding.ledger import usage
-from fleetglass.features.coding.records.activity import COPIED, ModelCall, ToolCall
+from fleetglass.features.coding.records.activity import ModelCall, ToolCall
+from fleetglass.features.coding.records.activity.model_calls import COPIED
 from fleetglass.features.coding.records.settling import Ending
 from fleetglass.features.coding.records.usage import NO_USAGE
 from fleetglass.features.coding.rules.prices import Prices

@@ -18,7 +18,7 @@ from fleetglass.features.coding.clients.launcher import Launcher
 from fleetglass.features.console.records import JOB, Pipe, Status, Step
 from fleetglass.features.console.sources.pipes import pipe_path, start_path
 from fleetglass.features.jobs.actions.headless import EXIT_CANCELED, Caller, Headless
-from fleetglass.features.jobs.records.spooled import End, Start
+from fleetglass.features.jobs.records.spooled import RunEnd, RunStart
 
 # What is kept to be shown: of a reply, of output that is still coming, and of a hand-off.
 REPLY_CHARS = 100_000
@@ -52,7 +52,7 @@ class PipeRun:
         self._start = start_path(settings, id)
         self._keeps_text = settings.content.allows(Level.LOGS)
         names = " | ".join(step.name for step in steps) if self._keeps_text else ""
-        start = msgspec.json.encode(Start(JOB, now, names, span_id))
+        start = msgspec.json.encode(RunStart(JOB, now, names, span_id))
         with ExitStack() as held, drafted(self._start, start, PRIVATE) as draft:
             # The kernel frees this if we die, which is how the pipe is known to be lost.
             fcntl.flock(held.enter_context(draft.open("rb")), fcntl.LOCK_EX)
@@ -117,7 +117,7 @@ class PipeRun:
         failures = [f"{step.name}: {step.failure}\n" for step in self.pipe.steps if step.failure]
         if failures and self._keeps_text:
             write_whole(self._start.with_suffix(".log"), "".join(failures).encode())
-        end = End(max(self.pipe.seen - self.pipe.started, 0), code)
+        end = RunEnd(max(self.pipe.seen - self.pipe.started, 0), code)
         write_whole(self._start.with_suffix(".end"), msgspec.json.encode(end))
 
     def _save(self) -> None:

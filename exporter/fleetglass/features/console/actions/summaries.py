@@ -14,7 +14,7 @@ from fleetglass.core.records.clock import wall_clock
 from fleetglass.core.settings import Settings, private_folder
 from fleetglass.features.coding.clients.claude_code.output import LAUNCHER, STREAMING, ClaudeOutput
 from fleetglass.features.coding.clients.launcher import Command
-from fleetglass.features.coding.records.sessions import Report
+from fleetglass.features.coding.records.sessions import RunnerReport
 from fleetglass.features.jobs.actions.headless import Headless
 
 # About fifteen seconds of speech.
@@ -101,7 +101,7 @@ class ClaudeSummaries:
         for model, (cost, usage) in claude.output.spent.items():
             session = f"summary-{now}-{model}"
             who = session, LAUNCHER.id, PROJECT, JOB, model
-            drop(self._settings, Report(identity(session), now, *who, usage, cost))
+            drop(self._settings, RunnerReport(identity(session), now, *who, usage, cost))
         if not (summary := extract(redact(result.reply))):
             raise Unavailable(f"claude gave no summary. {result.failure} Check that it works.")
         return summary

@@ -15,7 +15,7 @@ from pathlib import Path
 from fleetglass.core.errors import Conflict
 from fleetglass.core.processes.child import BACKLOG_BYTES, shell_code, stop_family
 from fleetglass.core.processes.tether import ENDINGS, tethered
-from fleetglass.features.console.actions.terminal_viewer import Parting, Viewer
+from fleetglass.features.console.actions.terminal_viewer import CloseCode, Viewer
 
 ROWS, COLUMNS = 24, 100
 REPLAY_BYTES = 200_000
@@ -88,7 +88,7 @@ class Terminal:
     def attach(self) -> tuple[bytes, Viewer]:
         """What there is to replay, and the way to what follows. An earlier viewer is sent away."""
         if self.viewer:
-            self.viewer.part(Parting.TAKEN_OVER)
+            self.viewer.close(CloseCode.TAKEN_OVER)
         self.viewer = viewer = Viewer(self._listen)
         replay = bytes(self._replay)
         if len(replay) == REPLAY_BYTES:
@@ -102,7 +102,7 @@ class Terminal:
             viewer.add(replay)
             replay, self._ever_seen = b"", True
         if self.exit_code is not None:
-            viewer.part(Parting.ENDED)
+            viewer.close(CloseCode.ENDED)
         self._listen()
         return replay, viewer
 
@@ -141,7 +141,7 @@ class Terminal:
             self._read(BACKLOG_BYTES)
         self._hang_up()
         if self.viewer:
-            self.viewer.part(Parting.ENDED)
+            self.viewer.close(CloseCode.ENDED)
         self._changed()
 
     def _hang_up(self) -> None:

@@ -11,7 +11,7 @@ WINDOW_BYTES = 128 << 10
 STALL_SECONDS = 30
 
 
-class Parting(IntEnum):
+class CloseCode(IntEnum):
     """Why a viewer gets no more. These are also the codes that its socket closes with."""
 
     ENDED = 4000
@@ -21,7 +21,7 @@ class Parting(IntEnum):
 
 class Viewer:
     def __init__(self, caught_up: Callable[[], None]) -> None:
-        self.parting: Parting | None = None
+        self.close_code: CloseCode | None = None
         self._caught_up = caught_up
         self._unsent = bytearray()
         self._unconfirmed = 0
@@ -41,12 +41,12 @@ class Viewer:
         self._news.set()
         self._caught_up()
 
-    def part(self, why: Parting) -> None:
-        self.parting = self.parting or why
+    def close(self, why: CloseCode) -> None:
+        self.close_code = self.close_code or why
         self._news.set()
 
     async def output(self) -> AsyncIterator[bytes]:
-        while self._unsent or not self.parting:
+        while self._unsent or not self.close_code:
             if self._unsent:
                 output, self._unsent = bytes(self._unsent), bytearray()
                 self._unconfirmed += len(output)
@@ -57,4 +57,4 @@ class Viewer:
                 async with asyncio.timeout(STALL_SECONDS if self.is_behind else None):
                     await self._news.wait()
             except TimeoutError:
-                self.part(Parting.STALLED)
+                self.close(CloseCode.STALLED)

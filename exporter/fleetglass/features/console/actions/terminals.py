@@ -23,7 +23,7 @@ BUSY_SECONDS = 8 * 3600
 SWEEP_SECONDS = 60
 
 
-class Seat(NamedTuple):
+class OpenTerminal(NamedTuple):
     title: str
     terminal: Terminal
     is_shell: bool
@@ -37,7 +37,7 @@ class Terminals:
     """To be used from the event loop."""
 
     def __init__(self, settings: Settings, changed: Callable[[], None]) -> None:
-        self.seats: dict[str, Seat] = {}
+        self.by_id: dict[str, OpenTerminal] = {}
         self._settings, self._changed = settings, changed
         # One waits for each program, and one may be ending it.
         self._threads = ThreadPoolExecutor(2 * MAX_TERMINALS, "terminal")
@@ -54,23 +54,23 @@ class Terminals:
         variables: Mapping[str, str] = {},
     ) -> str:
         """Run a command, or else a login shell. Returns the terminal's id."""
-        if len(self.seats) >= MAX_TERMINALS:
-            ended = [id for id, seat in self.seats.items() if seat.terminal.exit_code is not None]
+        if len(self.by_id) >= MAX_TERMINALS:
+            ended = [id for id, entry in self.by_id.items() if entry.terminal.exit_code is not None]
             if not ended:
                 raise Conflict(
                     f"{MAX_TERMINALS} terminals are open, which is the limit. Close one."
                 )
-            del self.seats[ended[0]]
+            del self.by_id[ended[0]]
         words = command or (os.environ.get("SHELL") or "/bin/sh", "-l")
         variables = {**environment(self._settings), **variables}
         terminal = Terminal(words, variables, folder or Path.home(), self._threads, self._changed)
-        self.seats[id := secrets.token_hex(6)] = Seat(title, terminal, not command)
+        self.by_id[id := secrets.token_hex(6)] = OpenTerminal(title, terminal, not command)
         self._changed()
         return id
 
-    def find(self, id: str) -> Seat:
-        if seat := self.seats.get(id):
-            return seat
+    def find(self, id: str) -> OpenTerminal:
+        if entry := self.by_id.get(id):
+            return entry
         raise NotFound("That terminal has been closed. Open another.")
 
     def broadcast(self, line: str) -> int:
@@ -78,34 +78,34 @@ class Terminals:
         if not line.replace("\t", " ").isprintable():
             raise Invalid("A broadcast is one line of text. Take out its control characters.")
         took = 0
-        for seat in self.seats.values():
-            if seat.terminal.exit_code is None:
+        for entry in self.by_id.values():
+            if entry.terminal.exit_code is None:
                 with suppress(Conflict):
-                    seat.terminal.type(f"{line}\r".encode())
+                    entry.terminal.type(f"{line}\r".encode())
                     took += 1
         return took
 
     async def close(self, id: str) -> None:
         # It stays listed until it has gone, so that the limit holds for processes too.
         await self.find(id).terminal.close()
-        self.seats.pop(id, None)
+        self.by_id.pop(id, None)
         self._changed()
 
     async def close_all(self) -> None:
         if self._sweeping:
             self._sweeping.cancel()
-        await asyncio.gather(*(seat.terminal.close() for seat in self.seats.values()))
-        self.seats.clear()
+        await asyncio.gather(*(entry.terminal.close() for entry in self.by_id.values()))
+        self.by_id.clear()
         self._threads.shutdown()
 
     async def expire(self, now: float) -> None:
-        for id, seat in list(self.seats.items()):
-            allowed = BUSY_SECONDS if seat.busy else IDLE_SECONDS
-            unwatched = not seat.terminal.viewer and now - seat.terminal.detached_at >= allowed
-            if unwatched and id in self.seats:
+        for id, entry in list(self.by_id.items()):
+            allowed = BUSY_SECONDS if entry.busy else IDLE_SECONDS
+            unwatched = not entry.terminal.viewer and now - entry.terminal.detached_at >= allowed
+            if unwatched and id in self.by_id:
                 await self.close(id)
                 with suppress(OSError):
-                    audit(self._settings, "terminal.expire", id, "timer", seat.title)
+                    audit(self._settings, "terminal.expire", id, "timer", entry.title)
 
     async def _keep_expiring(self) -> None:
         while True:

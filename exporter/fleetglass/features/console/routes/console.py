@@ -10,7 +10,7 @@ from fleetglass.core.errors import NotFound
 from fleetglass.features.coding.actions.launching import missing
 from fleetglass.features.coding.clients.launcher import Launcher
 from fleetglass.features.console.actions.agents import known_client, startable
-from fleetglass.features.console.actions.terminals import MAX_TERMINALS, Seat, Terminals
+from fleetglass.features.console.actions.terminals import MAX_TERMINALS, OpenTerminal, Terminals
 from fleetglass.features.console.routes.terminal_socket import GONE, carry
 from fleetglass.sidecar.bodies import ActionBody
 from fleetglass.sidecar.section import Section, Sidecar
@@ -81,7 +81,7 @@ def section(sidecar: Sidecar) -> Section:
     @router.get("/api/terminals")
     async def list_terminals() -> list[TerminalRow]:
         """Oldest first."""
-        return [_row(id, seat) for id, seat in terminals.seats.items()]
+        return [_row(id, entry) for id, entry in terminals.by_id.items()]
 
     @router.post("/api/terminals")
     async def open_terminal(request: Request, body: Opening) -> TerminalRow:
@@ -103,7 +103,7 @@ def section(sidecar: Sidecar) -> Section:
     @router.post("/api/terminals/broadcast")
     async def broadcast(request: Request, body: Broadcast) -> dict[str, int]:
         """Type a line into every running terminal. It may be a password, so it is not recorded."""
-        with sidecar.audited(request, "terminal.broadcast", " ".join(terminals.seats)):
+        with sidecar.audited(request, "terminal.broadcast", " ".join(terminals.by_id)):
             return {"terminals": terminals.broadcast(body.line)}
 
     @router.websocket("/api/terminals/socket")
@@ -139,6 +139,6 @@ def section(sidecar: Sidecar) -> Section:
     return router
 
 
-def _row(id: str, seat: Seat) -> TerminalRow:
-    attached, code = bool(seat.terminal.viewer), seat.terminal.exit_code
-    return TerminalRow(id=id, title=seat.title, busy=seat.busy, attached=attached, exit_code=code)
+def _row(id: str, entry: OpenTerminal) -> TerminalRow:
+    attached, code = bool(entry.terminal.viewer), entry.terminal.exit_code
+    return TerminalRow(id=id, title=entry.title, busy=entry.busy, attached=attached, exit_code=code)

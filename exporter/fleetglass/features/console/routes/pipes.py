@@ -7,8 +7,8 @@ from fastapi import Request, Response
 from pydantic import BaseModel
 
 from fleetglass.core.ledger.view import View
-from fleetglass.features.coding.ledger.usage import Spend, Spending
-from fleetglass.features.coding.records.activity import DOLLAR
+from fleetglass.features.coding.ledger.usage import Spending
+from fleetglass.features.coding.records.usage import DOLLAR, Spend
 from fleetglass.features.console.actions.agents import known_client
 from fleetglass.features.console.actions.pipes import MAX_STEPS, Pipes
 from fleetglass.features.console.records import Pipe, Status, Step

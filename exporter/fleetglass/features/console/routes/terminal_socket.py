@@ -45,8 +45,8 @@ async def carry(socket: WebSocket, terminal: Terminal) -> None:
     if taking.done() and not taking.cancelled():
         if objection := taking.result():
             await socket.close(REFUSED, objection)
-    elif viewer.parting:
-        await socket.close(viewer.parting)
+    elif viewer.close_code:
+        await socket.close(viewer.close_code)
 
 
 async def _take_input(socket: WebSocket, terminal: Terminal, viewer: Viewer) -> str:

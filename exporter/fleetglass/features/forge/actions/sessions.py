@@ -11,7 +11,7 @@ import msgspec
 
 from fleetglass.core.errors import Conflict
 from fleetglass.core.files.documents import UNREADABLE, files_in, read_json
-from fleetglass.core.files.lines import Time, millis
+from fleetglass.core.files.foreign_json import Time, millis
 from fleetglass.core.records.clock import HOUR, MINUTE, SECOND, Millis
 from fleetglass.features.forge.sources.status import daemon_of
 from fleetglass.features.forge.sources.workspace import CONFIG, Site

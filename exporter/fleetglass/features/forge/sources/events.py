@@ -7,7 +7,7 @@ import msgspec
 
 from fleetglass.core.files import json_lines
 from fleetglass.core.files.documents import UNREADABLE
-from fleetglass.core.files.lines import Count, Time, millis
+from fleetglass.core.files.foreign_json import Count, Time, millis
 from fleetglass.core.files.stamps import is_instant
 from fleetglass.core.privacy.content import Level
 from fleetglass.core.records.base import Record, identity

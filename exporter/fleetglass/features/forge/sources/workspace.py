@@ -5,10 +5,9 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from fleetglass.core.files.documents import flaw, read_text
+from fleetglass.core.files.documents import flaw, read_text, version_of
 from fleetglass.core.records.flaws import Flaw
 from fleetglass.core.settings import MAX_CONFIG_BYTES, plain_yaml
-from fleetglass.features.work.sources.work_fields import version_of
 
 CONFIG = "forge.yaml"
 # Files are looked at every few seconds, and YAML is slow to parse.

@@ -12,7 +12,7 @@ from fleetglass.features.coding.records.usage import DOLLAR
 from fleetglass.features.gardens.alerts.garden import check_garden
 from fleetglass.features.gardens.metrics import garden as metrics
 from fleetglass.features.gardens.records.garden import Coordinator
-from fleetglass.features.gardens.records.invocations import Invocation
+from fleetglass.features.gardens.records.invocations import DashboardRun
 from fleetglass.features.gardens.rules import cost, gardens
 from fleetglass.features.gardens.rules.goals import Blocked, Bucket, dispatch_order
 from fleetglass.features.gardens.rules.state import GardenState, hop_state
@@ -91,8 +91,8 @@ def _cost(state: GardenState) -> Iterator[Sample]:
         yield metrics.GARDEN_TOP_RUNS, (run.id, run.driver, run.model), run.input
 
 
-def _invocation_amounts(call: Invocation) -> Iterator[Sample]:
+def _invocation_amounts(call: DashboardRun) -> Iterator[Sample]:
     yield metrics.INVOCATIONS_AMOUNT, (call.garden, call.mode, call.outcome), 1
 
 
-AMOUNTS = {Invocation: _invocation_amounts}
+AMOUNTS = {DashboardRun: _invocation_amounts}

@@ -98,7 +98,7 @@ class GardenRun(Fact, tag="garden_run"):
         return max(self.input - self.cache_read, 0) if self.driver == "codex" else self.input
 
 
-class Conversation(Fact, tag="conversation"):
+class GardenConversation(Fact, tag="conversation"):
     """An open conversation. Its pressure is that of its last turn."""
 
     garden: Name

@@ -49,7 +49,7 @@ class InvocationFile(msgspec.Struct, forbid_unknown_fields=True):
     error_detail: Annotated[str, Meta(pattern=r"\S")] | UnsetType = UNSET
 
 
-class Invocation(Record, tag="invocation"):
+class DashboardRun(Record, tag="invocation"):
     # The garden that recorded it; empty for `fleetglass top`.
     garden: Name
     id: Name

@@ -9,8 +9,8 @@ from fleetglass.core.records.base import Fact
 from fleetglass.core.records.clock import Millis
 from fleetglass.core.settings import Settings
 from fleetglass.features.gardens.records.garden import (
-    Conversation,
     Garden,
+    GardenConversation,
     GardenEvent,
     GardenRun,
     Goal,
@@ -20,7 +20,7 @@ from fleetglass.features.gardens.rules.state import Facts, GardenState
 _GARDEN_OF: dict[type, Callable[[Fact], str]] = {
     Garden: attrgetter("name"),
     Goal: attrgetter("place"),
-    **dict.fromkeys((GardenRun, Conversation, GardenEvent), attrgetter("garden")),
+    **dict.fromkeys((GardenRun, GardenConversation, GardenEvent), attrgetter("garden")),
 }
 
 

@@ -5,7 +5,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from fleetglass.core.records.clock import Millis
-from fleetglass.features.gardens.records.garden import CONVERSE, Conversation, GardenRun, Goal
+from fleetglass.features.gardens.records.garden import CONVERSE, GardenConversation, GardenRun, Goal
 
 
 class Bucket(StrEnum):
@@ -46,7 +46,7 @@ _BUCKETS = {bucket: place for place, bucket in enumerate(Bucket)}
 def standings(
     goals: Sequence[Goal],
     runs: Sequence[GardenRun],
-    conversations: Mapping[str, Conversation],
+    conversations: Mapping[str, GardenConversation],
     now: Millis,
 ) -> list[GoalStanding]:
     """By bucket, then the oldest first."""
@@ -111,6 +111,3 @@ def _blocked(goal: Goal, hopping: bool, plant_busy: bool, now: Millis) -> Blocke
     if hopping:
         return Blocked.CONVERSATION_HOP
     return Blocked.PLANT_BUSY if plant_busy else None
-
-
-Standing = GoalStanding  # TEMPORARY

@@ -9,8 +9,8 @@ from fleetglass.core.settings import Settings
 from fleetglass.features.gardens.records.garden import (
     CONVERSE,
     POLLS_OF_PATIENCE,
-    Conversation,
     Garden,
+    GardenConversation,
     GardenEvent,
     GardenRun,
     Goal,
@@ -38,7 +38,7 @@ class GardenState:
         self.runs: list[GardenRun] = facts[GardenRun]
         self.running = sorted((run for run in self.runs if run.running), key=goals.recency)
         self.last_output = max(filter(None, (r.silent_since for r in self.running)), default=None)
-        talks: dict[str, Conversation] = {talk.id: talk for talk in facts[Conversation]}
+        talks: dict[str, GardenConversation] = {talk.id: talk for talk in facts[GardenConversation]}
         self.conversations = sorted(talks.values(), key=lambda c: (-(c.last_activity or 0), c.id))
         open_goals: list[Goal] = facts[Goal]
         self.goals = goals.standings(open_goals, self.runs, talks, now)
@@ -69,7 +69,7 @@ class GardenState:
         return Cycle.STUCK if overdue else Cycle.ACTIVE
 
 
-def hop_state(conversation: Conversation) -> str:
+def hop_state(conversation: GardenConversation) -> str:
     """In one word; empty while no hop is in sight."""
     if conversation.hopping:
         return "hopping"

@@ -6,7 +6,7 @@ import msgspec
 
 from fleetglass.core.pipeline.source import Changed
 from fleetglass.core.records.clock import Millis
-from fleetglass.features.gardens.records.garden import Conversation
+from fleetglass.features.gardens.records.garden import GardenConversation
 from fleetglass.features.gardens.sources.draft import Draft
 from fleetglass.features.gardens.sources.files import Folder, last_lines, objects
 from fleetglass.features.gardens.sources.formats import (
@@ -22,7 +22,7 @@ _TURN = msgspec.json.Decoder(TurnLine, strict=False)
 class Conversations:
     def __init__(self, draft: Draft) -> None:
         self._draft = draft
-        held = draft.stored(Conversation)
+        held = draft.stored(GardenConversation)
         self._folder = Folder(draft, "conversations", "/meta.json", ConversationFile, held)
         self._open: dict[str, ConversationFile] = {}
         self._turns_bytes: dict[str, int] = {}
@@ -35,7 +35,7 @@ class Conversations:
                     self._open[id] = entry.content
                 else:
                     self._open.pop(id, None)
-                    self._draft.put_fact(Conversation, id, None)
+                    self._draft.put_fact(GardenConversation, id, None)
                     if entry.content:
                         self._folder.settle(entry)
             if id in self._open:
@@ -48,13 +48,13 @@ class Conversations:
         if size != self._turns_bytes.get(id):
             self._turns_bytes[id] = size
             _, turn = next(objects(reversed(last_lines(path)), _TURN), (b"", TurnLine()))
-            self._draft.put_fact(Conversation, id, self._fact(id, self._open[id], turn))
+            self._draft.put_fact(GardenConversation, id, self._fact(id, self._open[id], turn))
 
-    def _fact(self, id: str, file: ConversationFile, turn: TurnLine) -> Conversation:
+    def _fact(self, id: str, file: ConversationFile, turn: TurnLine) -> GardenConversation:
         pressure = turn.pressure or file.last_pressure or Pressure()
         checkpoint = instant(file.last_checkpoint_at)
         fresh = "fresh-handoff" if file.last_checkpoint_id else "fresh-start"
-        return Conversation(
+        return GardenConversation(
             garden=self._draft.layout.name,
             id=id,
             last_activity=instant(file.last_activity_at),

@@ -9,7 +9,7 @@ from fleetglass.core.records.base import identity
 from fleetglass.core.records.clock import Millis
 from fleetglass.core.records.kinds import AnyFact, AnyRecord
 from fleetglass.features.gardens.records import invocations
-from fleetglass.features.gardens.records.invocations import Invocation, InvocationFile
+from fleetglass.features.gardens.records.invocations import DashboardRun, InvocationFile
 from fleetglass.features.gardens.sources.event_lines import EVENT, event_of
 from fleetglass.features.gardens.sources.formats import instant
 
@@ -48,8 +48,8 @@ def _record(path: Path) -> AnyRecord:
     return event_of(EVENT.decode(read_text(path)), key, "", _ENDINGS.index(path.suffix))
 
 
-def invocation_of(file: InvocationFile, key: int, garden: str) -> Invocation:
-    return Invocation(
+def invocation_of(file: InvocationFile, key: int, garden: str) -> DashboardRun:
+    return DashboardRun(
         key,
         instant(file.started_at),
         garden,

@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from fleetglass.core.files.tail import Cursor
 from fleetglass.core.records.clock import Millis
-from fleetglass.features.coding.records.activity import NO_USAGE, Usage
+from fleetglass.features.coding.records.usage import NO_USAGE, Usage
 
 
 class _Note(Struct, array_like=True, gc=False):

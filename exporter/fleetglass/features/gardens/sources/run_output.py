@@ -63,6 +63,3 @@ def errors_in(path: Path) -> list[str]:
             if said := said.get("message") if isinstance(said, dict) else said:
                 errors.append(f"error: {said}")
     return errors
-
-
-Output = RunOutput  # TEMPORARY

@@ -11,7 +11,7 @@ from fleetglass.core.pipeline.source import Changed
 from fleetglass.core.records.base import identity
 from fleetglass.core.records.clock import SECOND, Millis
 from fleetglass.features.coding import clients
-from fleetglass.features.coding.records.sessions import Launch, Report
+from fleetglass.features.coding.records.sessions import Launch, RunnerReport
 from fleetglass.features.coding.records.usage import DOLLAR, Usage
 from fleetglass.features.gardens.records.garden import (
     CONVERSE,
@@ -26,7 +26,7 @@ from fleetglass.features.gardens.sources.files import Folder, is_id
 from fleetglass.features.gardens.sources.formats import Cost, RunFile, instant
 from fleetglass.features.gardens.sources.goals import Goals
 from fleetglass.features.gardens.sources.notes import GoalNote, RunNote, SessionUsage
-from fleetglass.features.gardens.sources.run_output import Output, errors_in, session_of
+from fleetglass.features.gardens.sources.run_output import RunOutput, errors_in, session_of
 from fleetglass.features.jobs.records.runs import Outcome, Run, Running
 
 _CLIENTS = {each.garden_driver: each.name for each in clients.ALL if each.garden_driver}
@@ -42,7 +42,7 @@ class Runs:
         self._keep = max(RUN_ALERT_WINDOW, POLLS_OF_PATIENCE * poll_seconds * SECOND) + SECOND
         self._held = draft.stored(GardenRun)
         self._folder = Folder(draft, "runs", "/meta.json", RunFile, self._held)
-        self._outputs: dict[str, Output] = {}
+        self._outputs: dict[str, RunOutput] = {}
         self._launched = set[str]()
         # By key, for the diagnosis of the failed runs in the next batch.
         self.failures: dict[int, str] = {}
@@ -115,7 +115,7 @@ class Runs:
             self._draft.put_fact(GardenRun, id, run and replace(run))
 
     def _follow(self, id: str, run: GardenRun) -> None:
-        output = self._outputs.setdefault(id, Output(self._events(id)))
+        output = self._outputs.setdefault(id, RunOutput(self._events(id)))
         output.catch_up()
         seen = replace(run, last_output=output.modified, events=output.events)
         self._draft.put_fact(GardenRun, id, seen)
@@ -166,7 +166,7 @@ class Runs:
             client = _CLIENTS.get(run.driver, "other")
             who = (session, client, run.garden, run.plant, run.model)
             draft.batch.records.append(
-                Report(draft.key("report", key), at, *who, usage, run.stated)
+                RunnerReport(draft.key("report", key), at, *who, usage, run.stated)
             )
 
     def _launch(self, run: GardenRun, key: int, session: str) -> None:

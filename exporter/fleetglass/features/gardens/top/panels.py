@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 
 from fleetglass.core.records.alerts import Alert
-from fleetglass.features.coding.records.activity import DOLLAR
+from fleetglass.features.coding.records.usage import DOLLAR
 from fleetglass.features.gardens.records.garden import (
     FAILED_STATUSES,
-    Conversation,
+    GardenConversation,
     GardenEvent,
     GardenRun,
 )
 from fleetglass.features.gardens.rules.cost import PROVIDER
-from fleetglass.features.gardens.rules.goals import Bucket, Standing
+from fleetglass.features.gardens.rules.goals import Bucket, GoalStanding
 from fleetglass.features.gardens.rules.state import GardenState, hop_state
 from fleetglass.features.gardens.top import trees
 from fleetglass.top import panels
@@ -93,7 +93,7 @@ def _work(state: GardenState, alerts: Sequence[Alert]) -> list[Row]:
     return rows or [remark("No open goals")]
 
 
-def _progress(state: GardenState, standing: Standing) -> str:
+def _progress(state: GardenState, standing: GoalStanding) -> str:
     goal, run = standing.goal, standing.run
     if run and run.running:
         silence = f"quiet {span(state.age(run.silent_since))}"
@@ -103,7 +103,7 @@ def _progress(state: GardenState, standing: Standing) -> str:
     return joined(goal.state, f"last run {run.status}" if run else "no run")
 
 
-def _conversation(state: GardenState, talk: Conversation) -> Row:
+def _conversation(state: GardenState, talk: GardenConversation) -> Row:
     pressure = talk.band + ("" if talk.score is None else f" {talk.score:.2f}")
     run, hop = state.answering.get(talk.id), hop_state(talk)
     doing = f"hop {hop}" if hop in ("needed", "pending") else hop

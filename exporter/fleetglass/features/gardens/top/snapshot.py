@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from fleetglass.core.records.alerts import Alert
-from fleetglass.features.gardens.records.garden import Conversation, GardenEvent, GardenRun
+from fleetglass.features.gardens.records.garden import GardenConversation, GardenEvent, GardenRun
 from fleetglass.features.gardens.rules import cost
-from fleetglass.features.gardens.rules.goals import Bucket, Standing
+from fleetglass.features.gardens.rules.goals import Bucket, GoalStanding
 from fleetglass.features.gardens.rules.state import GardenState
 from fleetglass.features.gardens.top import trees
 from fleetglass.top.panels import alert_counts
@@ -30,7 +30,7 @@ def garden_snapshot(state: GardenState, alerts: Sequence[Alert]) -> trees.Garden
     )
 
 
-def _goal(state: GardenState, standing: Standing) -> trees.GoalRow:
+def _goal(state: GardenState, standing: GoalStanding) -> trees.GoalRow:
     goal, run = standing.goal, standing.run
     running = run if run and run.running else None
     return trees.GoalRow(
@@ -52,7 +52,7 @@ def _goal(state: GardenState, standing: Standing) -> trees.GoalRow:
     )
 
 
-def _conversation(state: GardenState, talk: Conversation) -> trees.ConversationRow:
+def _conversation(state: GardenState, talk: GardenConversation) -> trees.ConversationRow:
     run = state.answering.get(talk.id)
     return trees.ConversationRow(
         conversation_id=talk.id,

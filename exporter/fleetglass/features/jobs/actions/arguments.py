@@ -4,15 +4,15 @@ from collections.abc import Sequence
 
 from fleetglass.core.errors import Invalid, NotFound
 from fleetglass.core.ledger.access import ActionContext
-from fleetglass.features.jobs.ledger.runs import Runs
+from fleetglass.features.jobs.ledger.runs import RunIndex
 from fleetglass.features.jobs.records.agents import Job
 from fleetglass.features.jobs.rules import roster
-from fleetglass.features.jobs.rules.standings import Standing, standings
+from fleetglass.features.jobs.rules.standings import AgentStanding, standings
 
 PRIORITIES = ("high", "medium", "low")
 
 
-def known_agent(context: ActionContext, name: str) -> Standing:
+def known_agent(context: ActionContext, name: str) -> AgentStanding:
     with context.view() as view:
         if standing := standings(view).get(name):
             return standing
@@ -22,7 +22,9 @@ def known_agent(context: ActionContext, name: str) -> Standing:
 def known_job(context: ActionContext, id: str) -> Job:
     with context.view() as view:
         for job in view.facts(Job):
-            if job.id == id and roster.owner(id, view.ledger.part(Runs).declared, view.settings):
+            if job.id == id and roster.owner(
+                id, view.ledger.part(RunIndex).declared, view.settings
+            ):
                 return job
     raise NotFound(f"There is no job {id[:80]!r} in the schedule. Check the id.")
 

@@ -7,7 +7,7 @@ from fleetglass.core.errors import Invalid, NotFound
 from fleetglass.core.files import json_edits
 from fleetglass.core.files.fleet_files import Original, create, within
 from fleetglass.core.ledger.access import ActionContext
-from fleetglass.features.jobs.ledger.runs import Runs
+from fleetglass.features.jobs.ledger.runs import RunIndex
 from fleetglass.features.jobs.sources.acknowledgements import ROW_ID, fleet_list, own_list
 
 
@@ -16,7 +16,7 @@ def acknowledge(context: ActionContext, numbers: Iterable[str]) -> None:
     if not (wanted := set(numbers)):
         raise Invalid("No run was named. Give the number of at least one.")
     with context.view() as view:
-        unknown = wanted - view.ledger.part(Runs).known(wanted)
+        unknown = wanted - view.ledger.part(RunIndex).known(wanted)
     if unknown:
         raise NotFound(f"No run has the number {min(unknown)[:40]!r}. Check it.")
     shared = fleet_list(context.settings)

@@ -26,7 +26,7 @@ from fleetglass.core.records.clock import SECOND, wall_clock
 from fleetglass.core.records.traceparent import caller_of
 from fleetglass.features.jobs.actions.client_watch import ClientWatch
 from fleetglass.features.jobs.actions.echo_filter import EchoFilter
-from fleetglass.features.jobs.records.spooled import FOLDER, End, Start
+from fleetglass.features.jobs.records.spooled import FOLDER, RunEnd, RunStart
 from fleetglass.features.jobs.rules.prompts import without_prompts
 
 # A job that prints in a loop must not fill the disk. Its last words tell why it failed.
@@ -47,7 +47,7 @@ def record(job: str, command: Sequence[str], *, timeout: float | None, lock: boo
     trace_id, span_id = os.urandom(16).hex(), os.urandom(8).hex()
     keeps_text = config.content.allows(Level.LOGS)
     keeps_prompts = config.content.allows(Level.FULL)
-    start = Start(
+    start = RunStart(
         job=_text(job),
         at=wall_clock(),
         command=_shown(command, keeps_prompts) if keeps_text else "",
@@ -84,7 +84,7 @@ def record(job: str, command: Sequence[str], *, timeout: float | None, lock: boo
         relay.finish()
         if recorded:
             with _or_warn("This run will show as lost"):
-                _publish(stem.with_suffix(".end"), End(duration, code)).close()
+                _publish(stem.with_suffix(".end"), RunEnd(duration, code)).close()
     return code
 
 
@@ -275,7 +275,7 @@ def _take_lock(folder: Path, job: str, held: ExitStack) -> bool:
     return True
 
 
-def _publish(path: Path, content: Start | End) -> FileIO:
+def _publish(path: Path, content: RunStart | RunEnd) -> FileIO:
     """Make a file appear whole and locked. Closing it lets go of the lock."""
     draft = path.with_name(f".{path.name}")
     file = _open_private(draft, "xb")

@@ -20,7 +20,7 @@ from fleetglass.bundle.dashboards.tables import Column, actions, logql, number, 
 from fleetglass.core.signals.metric import Metric
 from fleetglass.features.coding.dashboards import spend
 from fleetglass.features.coding.metrics.cost import JOB_COST_AMOUNT, TOOL_CALLS_AMOUNT
-from fleetglass.features.coding.records.activity import Ending
+from fleetglass.features.coding.records.settling import Ending
 from fleetglass.features.jobs.metrics.runs import FAILURE_CAUSES_AMOUNT, RUNS_AMOUNT
 from fleetglass.features.jobs.records.runs import Outcome
 

@@ -7,7 +7,7 @@ from fleetglass.bundle.dashboards.links import action, only_this
 from fleetglass.bundle.dashboards.page import Refresh, Since, any_of, band, page, switch, text_box
 from fleetglass.bundle.dashboards.queries import STREAMS, containing, labelled, series
 from fleetglass.bundle.dashboards.tables import MACHINE, Column, actions, moment, number, table
-from fleetglass.core.signals.shapes import Severity
+from fleetglass.core.signals.shapes import LogLevel
 from fleetglass.features.coding.dashboards.floor import project_choice
 from fleetglass.features.jobs.metrics import runs as m
 
@@ -24,7 +24,7 @@ def build() -> Dashboard:
         since=Since.HOUR,
         refresh=Refresh.LIVE,
         variables=[
-            switch("show", {"Everything": ".*", "Errors": Severity.ERROR.name}),
+            switch("show", {"Everything": ".*", "Errors": LogLevel.ERROR.name}),
             any_of("log", m.LOG_SIZE, m.LARGE_LOG),
             project_choice(),
             text_box("search", "Search"),

@@ -12,7 +12,7 @@ from fleetglass.bundle.dashboards.tables import Column, moment, number
 from fleetglass.features.jobs.dashboards import history
 from fleetglass.features.jobs.metrics import runs as run_metrics
 from fleetglass.features.jobs.metrics import schedule as m
-from fleetglass.features.jobs.records.services import Status
+from fleetglass.features.jobs.records.services import ServiceStatus
 from fleetglass.features.jobs.rules.schedule import JobState
 
 # Each state's word and colour, and why it needs a look.
@@ -97,7 +97,12 @@ def _trouble() -> Panel:
 
 def _supervisor() -> Panel:
     colours = looks.GOOD, looks.GOOD, looks.BAD, looks.WATCH
-    statuses = Status.RUNNING, Status.LOADED, Status.STOPPED, Status.UNKNOWN
+    statuses = (
+        ServiceStatus.RUNNING,
+        ServiceStatus.LOADED,
+        ServiceStatus.STOPPED,
+        ServiceStatus.UNKNOWN,
+    )
     return listing(
         "Supervisor",
         "The launchd or systemd service that runs the schedule. One that is loaded waits for its "

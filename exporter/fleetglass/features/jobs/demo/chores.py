@@ -32,10 +32,10 @@ def daily_sessions(coding: CodingDemo, midnight: Millis, random: Random) -> Iter
         session.lead.reply(said)
         session.exit()
         end, stem = session.lead.at + SECOND, coding.spool / spooled.FOLDER / trace
-        begun = spooled.Start(coding.prefix + job, start, f"claude -p '{prompt}'", span)
+        begun = spooled.RunStart(coding.prefix + job, start, f"claude -p '{prompt}'", span)
         yield [
             Write(start, stem.with_suffix(".start"), encode(begun)),
             *session.writes,
             Write(end, stem.with_suffix(".log"), f"{said}\n".encode()),
-            Write(end, stem.with_suffix(".end"), encode(spooled.End(end - start, int(failed)))),
+            Write(end, stem.with_suffix(".end"), encode(spooled.RunEnd(end - start, int(failed)))),
         ]

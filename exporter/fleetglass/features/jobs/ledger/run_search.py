@@ -7,7 +7,7 @@ import cramjam
 from fleetglass.core.ledger.ledger import Ledger
 from fleetglass.core.ledger.outbox import FOREVER, INDEX_BITS, Place
 from fleetglass.core.records.clock import Millis
-from fleetglass.features.jobs.ledger.runs import Runs
+from fleetglass.features.jobs.ledger.runs import RunIndex
 from fleetglass.features.jobs.records.runs import Outcome, Run
 
 # An open page asks for its trace again at every change.
@@ -28,7 +28,7 @@ def newest(
     """Newest first. Runs of excluded agents are left out."""
     if job is not None and agent is None:
         # The index begins with the agent.
-        agent = ledger.part(Runs).owners.get(job, "")
+        agent = ledger.part(RunIndex).owners.get(job, "")
     given = {"agent": agent, "job": job, "outcome": outcome, "number": number}
     wanted = {column: value for column, value in given.items() if value is not None}
     # Spelt out for failures, so that SQLite sees that their own index applies.

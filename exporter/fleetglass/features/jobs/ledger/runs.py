@@ -13,14 +13,14 @@ from fleetglass.core.records.kinds import Change
 from fleetglass.features.jobs.records.runs import Outcome, Run, RunTiming
 
 
-class Failure(NamedTuple):
+class FailedRun(NamedTuple):
     number: str
     at: Millis
     agent: str
     job: str
 
 
-class Runs:
+class RunIndex:
     def __init__(self, ledger: Ledger) -> None:
         self._db = ledger.db
         self._outbox = ledger.outbox
@@ -79,14 +79,14 @@ class Runs:
             self._latest[job] = RunTiming._make(rows[0]) if rows else None
         return self._latest[job]
 
-    def failures(self, after: Millis) -> list[Failure]:
+    def failures(self, after: Millis) -> list[FailedRun]:
         """The failed runs that started after a time, newest first. Gardens report their own."""
         rows = self._db.rows(
             "SELECT number, at, agent, job FROM runs WHERE outcome = 'failed' AND at > ?"
             " AND garden = '' ORDER BY at DESC, place DESC",
             max(after, 0),
         )
-        return [failure for failure in map(Failure._make, rows) if failure.agent]
+        return [failure for failure in map(FailedRun._make, rows) if failure.agent]
 
     def known(self, numbers: Iterable[str]) -> set[str]:
         """Those of some numbers that a run has."""
@@ -126,4 +126,4 @@ class Runs:
         self._db.change("DELETE FROM runs WHERE at BETWEEN 1 AND ?", before - 1)
 
 
-INDEX = Runs
+INDEX = RunIndex

@@ -9,7 +9,7 @@ from fleetglass.core.signals.metric import Sample
 from fleetglass.features.jobs.metrics import runs as metrics
 from fleetglass.features.jobs.records.runs import Outcome, Run, RunCounts
 from fleetglass.features.jobs.rules.log_files import logs
-from fleetglass.features.jobs.rules.standings import Standing, standings
+from fleetglass.features.jobs.rules.standings import AgentStanding, standings
 
 
 def samples(view: View) -> Iterator[Sample]:
@@ -30,7 +30,7 @@ def samples(view: View) -> Iterator[Sample]:
         yield metrics.LARGE_LOG, (log.name,), log.size
 
 
-def _agent(name: str, standing: Standing) -> Iterator[Sample]:
+def _agent(name: str, standing: AgentStanding) -> Iterator[Sample]:
     spec, health, labels = standing.spec, standing.health, (name,)
     yield metrics.AGENT_INFO, (name, standing.job, spec.cli_name, spec.description), 1
     yield metrics.AGENT_RUNNING, labels, len(standing.running)

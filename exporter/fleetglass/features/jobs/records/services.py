@@ -16,7 +16,7 @@ class Downtime(Fact, tag="downtime"):
     off: bool
 
 
-class Status(StrEnum):
+class ServiceStatus(StrEnum):
     RUNNING = "running"
     LOADED = "loaded"
     STOPPED = "stopped"
@@ -25,7 +25,7 @@ class Status(StrEnum):
 
 class Supervisor(Fact, tag="supervisor"):
     service: Name
-    status: Status
+    status: ServiceStatus
 
 
 class Inbox(Fact, tag="inbox"):

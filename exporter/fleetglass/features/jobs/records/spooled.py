@@ -14,7 +14,7 @@ FOLDER = "runs"
 HEARTBEAT: Millis = 2 * SECOND
 
 
-class Start(msgspec.Struct):
+class RunStart(msgspec.Struct):
     job: str
     at: Millis
     command: str
@@ -24,7 +24,7 @@ class Start(msgspec.Struct):
     caller: str = ""
 
 
-class End(msgspec.Struct):
+class RunEnd(msgspec.Struct):
     duration: Millis
     exit_code: int
 

@@ -27,7 +27,7 @@ class AgentRow(BaseModel):
     last_run_ms: int | None
 
     @classmethod
-    def of(cls, name: str, standing: standings.Standing) -> Self:
+    def of(cls, name: str, standing: standings.AgentStanding) -> Self:
         health = standing.health
         return cls(
             name=name,
@@ -114,7 +114,7 @@ class JobRow(BaseModel):
     last_outcome: Outcome | None
 
     @classmethod
-    def of(cls, standing: schedule.Standing) -> Self:
+    def of(cls, standing: schedule.JobStanding) -> Self:
         job, last = standing.job, standing.last_run
         return cls(
             id=job.id,

@@ -2,13 +2,13 @@
 
 from fleetglass.core.ledger.view import View
 from fleetglass.core.records.clock import HOUR
-from fleetglass.features.jobs.ledger.runs import Failure, Runs
+from fleetglass.features.jobs.ledger.runs import FailedRun, RunIndex
 from fleetglass.features.jobs.records.agents import Acknowledged
 
 
-def unacknowledged(view: View) -> list[Failure]:
+def unacknowledged(view: View) -> list[FailedRun]:
     """Those that started within `failed_run_hours`, newest first."""
-    failures = view.ledger.part(Runs).failures(
+    failures = view.ledger.part(RunIndex).failures(
         view.now - round(view.settings.failed_run_hours * HOUR)
     )
     for seen in view.facts(Acknowledged):

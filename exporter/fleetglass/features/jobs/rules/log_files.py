@@ -4,7 +4,7 @@ from heapq import nlargest
 from typing import NamedTuple
 
 from fleetglass.core.ledger.view import View
-from fleetglass.features.jobs.ledger.runs import Runs
+from fleetglass.features.jobs.ledger.runs import RunIndex
 from fleetglass.features.jobs.records.runs import LogFile
 from fleetglass.features.jobs.rules import roster
 
@@ -18,12 +18,12 @@ class Logs(NamedTuple):
 
 
 def logs(view: View) -> Logs:
-    return view.derived(_logs, LogFile, also=len(view.ledger.part(Runs).declared))
+    return view.derived(_logs, LogFile, also=len(view.ledger.part(RunIndex).declared))
 
 
 def _logs(view: View) -> Logs:
     files, settings = view.facts_from("logs", LogFile), view.settings
-    declared = view.ledger.part(Runs).declared
+    declared = view.ledger.part(RunIndex).declared
     jobs = {job for job in {log.job for log in files} if roster.owner(job, declared, settings)}
     shown = [log for log in files if log.job in jobs]
     large = [log for log in shown if log.size > settings.big_log_mb * MIB]

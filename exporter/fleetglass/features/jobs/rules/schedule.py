@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from fleetglass.core.ledger.view import View
 from fleetglass.core.records.clock import MINUTE, RETENTION, SECOND, Millis
-from fleetglass.features.jobs.ledger.runs import Runs
+from fleetglass.features.jobs.ledger.runs import RunIndex
 from fleetglass.features.jobs.records.agents import Job
 from fleetglass.features.jobs.records.runs import LogFile, Running, RunTiming
 from fleetglass.features.jobs.records.services import Downtime
@@ -40,9 +40,9 @@ def standings(view: View) -> list[JobStanding]:
     """In the order of the schedule."""
     ledger, found = view.ledger, []
     for job in sorted(view.facts(Job), key=lambda job: job.order):
-        if agent := roster.owner(job.id, ledger.part(Runs).declared, view.settings):
-            booked = ledger.part(Runs).owners.get(job.id)
-            last = ledger.part(Runs).latest(booked, job.id) if booked else None
+        if agent := roster.owner(job.id, ledger.part(RunIndex).declared, view.settings):
+            booked = ledger.part(RunIndex).owners.get(job.id)
+            last = ledger.part(RunIndex).latest(booked, job.id) if booked else None
             due = slots(job.cron, job.zone, view.now).next if job.enabled and job.valid else None
             found.append(JobStanding(job, agent, *_state(job, last, view), due, last))
     return found
@@ -84,8 +84,8 @@ def _was_down(slot: Millis, view: View) -> bool:
     for down in view.derived(_downtimes):
         if down.start <= slot <= down.end:
             # A run between the slot and the boot shows that only the exporter was off by then.
-            agents = set(view.ledger.part(Runs).owners.values())
-            return not (down.off and view.ledger.part(Runs).any_between(agents, slot, down.end))
+            agents = set(view.ledger.part(RunIndex).owners.values())
+            return not (down.off and view.ledger.part(RunIndex).any_between(agents, slot, down.end))
     return False
 
 
@@ -101,6 +101,3 @@ def _locked_since(view: View) -> dict[str, Millis]:
 def _log_written(view: View) -> dict[str, Millis]:
     latest_last = sorted(view.facts(LogFile), key=lambda log: log.modified)
     return {log.job: log.modified for log in latest_last}
-
-
-Standing = JobStanding  # TEMPORARY

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from fleetglass.core.ledger.view import View
 from fleetglass.core.records.clock import Millis
-from fleetglass.features.jobs.ledger.runs import Runs
+from fleetglass.features.jobs.ledger.runs import RunIndex
 from fleetglass.features.jobs.records.agents import Agent, Job
 from fleetglass.features.jobs.records.runs import RUN_TOTALS, Outcome, Running, RunTiming
 from fleetglass.features.jobs.rules import health, roster
@@ -41,7 +41,7 @@ def standings(view: View) -> dict[str, AgentStanding]:
 
 
 def _standings(view: View) -> dict[str, AgentStanding]:
-    settings, declared = view.settings, view.ledger.part(Runs).declared
+    settings, declared = view.settings, view.ledger.part(RunIndex).declared
     found: dict[str, AgentStanding] = defaultdict(lambda: AgentStanding(Agent("", "", "", False)))
     for spec in view.facts(Agent):
         found[spec.name].spec = spec
@@ -68,11 +68,13 @@ def _standings(view: View) -> dict[str, AgentStanding]:
 
 
 def _jobs(view: View) -> dict[str, str]:
-    return roster.scheduled_jobs(view.facts(Job), view.ledger.part(Runs).declared, view.settings)
+    return roster.scheduled_jobs(
+        view.facts(Job), view.ledger.part(RunIndex).declared, view.settings
+    )
 
 
 def _health(view: View, agent: str, ever: health.Outcomes) -> AgentHealth:
-    runs = view.ledger.part(Runs)
+    runs = view.ledger.part(RunIndex)
     recent = runs.outcomes([agent], health.midnight(view.now, health.SCORE_DAYS))
     newest = runs.timings(agent, limit=health.TREND_REACH)
     today = runs.timings(agent, since=health.midnight(view.now))
@@ -83,6 +85,3 @@ def _health(view: View, agent: str, ever: health.Outcomes) -> AgentHealth:
         health.percentiles(today),
         health.success_rate(today),
     )
-
-
-Standing = AgentStanding  # TEMPORARY

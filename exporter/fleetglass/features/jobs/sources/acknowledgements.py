@@ -10,7 +10,7 @@ from fleetglass.core.pipeline.source import Batch, Changed, Source, Watch
 from fleetglass.core.records.clock import Millis
 from fleetglass.core.records.kinds import AnyFact
 from fleetglass.core.settings import Settings
-from fleetglass.features.coding.records.live import Forgotten
+from fleetglass.features.coding.records.live import Forgotten, forgotten_file
 from fleetglass.features.jobs.records.agents import Acknowledged
 from fleetglass.features.jobs.sources.agents_directory import state_root
 
@@ -28,11 +28,6 @@ def own_list(settings: Settings) -> Path:
     return settings.home / "acknowledged" / "runs.json"
 
 
-def forgetting(settings: Settings) -> Path:
-    """It holds the time at which offline agents were last forgotten."""
-    return settings.home / "acknowledged" / "offline.json"
-
-
 class Acknowledgements(Source[int]):
     name = "acknowledgements"
 
@@ -41,7 +36,7 @@ class Acknowledgements(Source[int]):
         return {"runs": fleet_list(self.settings), "own": own_list(self.settings)}
 
     def watches(self) -> list[Watch]:
-        paths = *self.lists.values(), forgetting(self.settings)
+        paths = *self.lists.values(), forgotten_file(self.settings)
         return [Watch(path.parent, (path.name,)) for path in paths]
 
     def read(self, changed: Changed, now: Millis) -> Iterator[Batch[int]]:
@@ -60,5 +55,5 @@ class Acknowledgements(Source[int]):
                 numbers = filter(_RUN_NUMBER.fullmatch, map(str, listed))
                 facts[name] = Acknowledged(frozenset(numbers))
         with suppress(*UNREADABLE):
-            facts["offline"] = Forgotten(read_json(forgetting(self.settings), Millis))
+            facts["offline"] = Forgotten(read_json(forgotten_file(self.settings), Millis))
         yield Batch(facts=self.only(facts))

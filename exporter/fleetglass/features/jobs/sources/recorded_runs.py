@@ -125,7 +125,7 @@ class RecordedRuns(Source[RunPosition]):
     def _read_output(
         self,
         path: Path,
-        start: spooled.Start,
+        start: spooled.RunStart,
         ids: tuple[bytes, bytes],
         position: RunPosition,
         finished: bool,
@@ -160,20 +160,20 @@ class RecordedRuns(Source[RunPosition]):
         return text if self._keeps_prompts else text_without_echoes(text)
 
 
-def _start(path: Path) -> spooled.Start:
+def _start(path: Path) -> spooled.RunStart:
     try:
-        return cast(spooled.Start, read_json(path, spooled.Start))
+        return cast(spooled.RunStart, read_json(path, spooled.RunStart))
     except msgspec.DecodeError:
         # A power cut can leave a file's name without its content. The run still happened.
-        return spooled.Start("unknown", modified_at(path.stat().st_mtime_ns), "", path.stem[:16])
+        return spooled.RunStart("unknown", modified_at(path.stat().st_mtime_ns), "", path.stem[:16])
 
 
-def _end(path: Path, start: Millis) -> spooled.End | None:
+def _end(path: Path, start: Millis) -> spooled.RunEnd | None:
     """None also for a damaged file, which leaves the run as one whose end is unknown."""
     if not path.is_file():
         return None
     try:
-        end: spooled.End = read_json(path, spooled.End)
+        end: spooled.RunEnd = read_json(path, spooled.RunEnd)
         require_period(start, end.duration)
         require_storable(end.exit_code)
     except (ValueError, RecursionError, msgspec.DecodeError):

@@ -10,16 +10,17 @@ from fleetglass.core.files.spooled_values import SPAN_ID_BYTES, id_of, require_p
 from fleetglass.core.files.stamps import modified_at
 from fleetglass.core.records.base import identity
 from fleetglass.core.records.kinds import AnyRecord
-from fleetglass.features.coding.records.sessions import LAUNCH_LEAD, Launch, Report, workplace
+from fleetglass.features.coding.records.sessions import LAUNCH_LEAD, Launch, RunnerReport, workplace
+from fleetglass.features.coding.records.usage import Usage
 from fleetglass.features.coding.sources.transcripts.names import project_of
 from fleetglass.features.jobs.records.spooled import (
     HEARTBEAT,
     ClientEvent,
-    End,
     Joined,
     Left,
+    RunEnd,
+    RunStart,
     Spent,
-    Start,
 )
 
 # About 200,000 sessions.
@@ -31,7 +32,7 @@ _EVENT = msgspec.json.Decoder(ClientEvent)
 
 
 class RunSessions:
-    def __init__(self, path: Path, start: Start, roots: Callable[[], list[Path]]) -> None:
+    def __init__(self, path: Path, start: RunStart, roots: Callable[[], list[Path]]) -> None:
         """`roots` gives the folders whose transcripts are read."""
         self._start, self._roots = start, roots
         self._trace_id, self._span_id = bytes.fromhex(path.stem), bytes.fromhex(start.span_id)
@@ -45,7 +46,7 @@ class RunSessions:
     def notes(self, offset: int) -> list[AnyRecord]:
         return [note for event in self._events(offset) for note in self._notes_of(event)]
 
-    def last_notes(self, end: End | None) -> list[AnyRecord]:
+    def last_notes(self, end: RunEnd | None) -> list[AnyRecord]:
         """A session that outlasts the run is not watched, so what it does later is nobody's."""
         latest = {event.session: event for event in self._events(0) if not isinstance(event, Spent)}
         at = self._start.at + end.duration if end else self._touched + HEARTBEAT
@@ -59,7 +60,7 @@ class RunSessions:
         if not isinstance(event, Spent):
             return [self._launch(event)]
         project = project_of(event.folder)
-        report = Report(
+        report = RunnerReport(
             key=identity(f"report {self._trace_id.hex()} {event!r}"),
             at=event.at,
             session=event.session,
@@ -67,7 +68,7 @@ class RunSessions:
             project=project,
             job=self._start.job,
             model=event.model,
-            usage=event.usage,
+            usage=Usage._make(event.usage),
             stated=event.stated,
         )
         # A transcript knows better where its session began.

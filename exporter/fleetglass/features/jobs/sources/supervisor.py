@@ -4,28 +4,32 @@ import re
 import subprocess
 import sys
 
-from fleetglass.features.jobs.records.services import Status
+from fleetglass.features.jobs.records.services import ServiceStatus
 
 TIMEOUT_SECONDS = 5
 # How `launchctl` exits for a label that is not loaded.
 _NOT_LOADED = 113
 
 
-def status(service: str) -> Status:
+def status(service: str) -> ServiceStatus:
     try:
         return _launchd(service) if sys.platform == "darwin" else _systemd(service)
     except (OSError, ValueError, subprocess.TimeoutExpired):
-        return Status.UNKNOWN
+        return ServiceStatus.UNKNOWN
 
 
-def _launchd(label: str) -> Status:
+def _launchd(label: str) -> ServiceStatus:
     answer = _ask("launchctl", "list", label)
     if answer.returncode:
-        return Status.STOPPED if answer.returncode == _NOT_LOADED else Status.UNKNOWN
-    return Status.RUNNING if re.search(r'"PID" = [1-9]', answer.stdout) else Status.LOADED
+        return ServiceStatus.STOPPED if answer.returncode == _NOT_LOADED else ServiceStatus.UNKNOWN
+    return (
+        ServiceStatus.RUNNING
+        if re.search(r'"PID" = [1-9]', answer.stdout)
+        else ServiceStatus.LOADED
+    )
 
 
-def _systemd(unit: str) -> Status:
+def _systemd(unit: str) -> ServiceStatus:
     """The user's unit of that name, or else the system's."""
     silent = False
     for scope in ("--user", "--system"):
@@ -37,9 +41,11 @@ def _systemd(unit: str) -> Status:
             silent = True
         elif said["LoadState"] != "not-found":
             if said.get("ActiveState") not in ("active", "activating", "reloading"):
-                return Status.STOPPED
-            return Status.RUNNING if said.get("SubState") == "running" else Status.LOADED
-    return Status.UNKNOWN if silent else Status.STOPPED
+                return ServiceStatus.STOPPED
+            return (
+                ServiceStatus.RUNNING if said.get("SubState") == "running" else ServiceStatus.LOADED
+            )
+    return ServiceStatus.UNKNOWN if silent else ServiceStatus.STOPPED
 
 
 def _ask(*command: str) -> subprocess.CompletedProcess[str]:

@@ -4,8 +4,8 @@ from typing import Any
 
 from fleetglass.core.ledger.view import View
 from fleetglass.core.records.clock import MINUTE
-from fleetglass.features.coding.ledger.usage import Spend, Spending
-from fleetglass.features.coding.records.activity import Nanos
+from fleetglass.features.coding.ledger.usage import Spending
+from fleetglass.features.coding.records.usage import Nanos, Spend
 from fleetglass.features.tasks.database.listing import money
 from fleetglass.features.tasks.database.rows import Attempt, Project, Task, usd
 from fleetglass.features.tasks.database.store import Store

@@ -11,7 +11,7 @@ from msgspec.structs import asdict, replace
 from fleetglass.core.errors import Conflict, Invalid
 from fleetglass.core.records.clock import Millis
 from fleetglass.core.settings import Settings
-from fleetglass.features.coding.records.activity import DOLLAR, Nanos, Usage
+from fleetglass.features.coding.records.usage import DOLLAR, Nanos, Usage
 from fleetglass.features.tasks.database.listing import money, shown
 from fleetglass.features.tasks.database.rows import (
     MAX_DOLLARS,
@@ -23,7 +23,7 @@ from fleetglass.features.tasks.database.rows import (
     checked,
 )
 from fleetglass.features.tasks.database.store import Store
-from fleetglass.features.tasks.rules.routing import Routing, tokens_in
+from fleetglass.features.tasks.rules.routing import Routing
 
 # Given in place of a model, this drops the override and follows the routing table.
 BY_TABLE = "auto"
@@ -100,7 +100,7 @@ class Board:
     def meter(self, task: Task, run: Attempt, usage: Usage, cost: Nanos | None) -> None:
         if (usage, cost) != (run.usage, run.cost):
             run.usage, run.cost = usage, cost
-            task.tokens, task.cost = tokens_in(usage), cost
+            task.tokens, task.cost = usage.tokens, cost
             task.top_cost = self.routing.top_cost(usage)
             self.store.put(task)
             self.store.put(run)

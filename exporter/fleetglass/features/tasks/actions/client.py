@@ -11,25 +11,25 @@ from fleetglass.core.settings import Settings
 from fleetglass.features.coding.actions.launching import missing
 from fleetglass.features.coding.clients.claude_code.output import LAUNCHER
 from fleetglass.features.coding.clients.launcher import Command
-from fleetglass.features.coding.records.sessions import Report
+from fleetglass.features.coding.records.sessions import RunnerReport
 from fleetglass.features.coding.records.usage import DOLLAR, Nanos
 from fleetglass.features.coding.rules.prices import Prices
 from fleetglass.features.jobs.actions.headless import Caller, Headless, Result
-from fleetglass.features.tasks.actions.meter import Meter, Reading
+from fleetglass.features.tasks.actions.meter import Meter, MeterReading
 
 
 def job_of(project: str) -> str:
     return f"tasks-{project}"
 
 
-class Session:
+class MeteredSession:
     """Set `cancel` to stop it. `trust_all_tools` does not reach it."""
 
     def __init__(
         self, settings: Settings, id: str, caller: Caller, model: str, options: Sequence[str]
     ) -> None:
         self._prices = Prices(settings.prices)
-        self.meter, self.cancel = Meter(self._prices, Reading()), Event()
+        self.meter, self.cancel = Meter(self._prices, MeterReading()), Event()
         self._settings, self._id, self._caller, self._model = settings, id, caller, model
         self._options = f"--model={model}", *options
 
@@ -52,5 +52,5 @@ class Session:
         if usage != before.usage:
             who = id, LAUNCHER.id, caller.project, caller.job, self._model
             key = identity(f"report {id} {sum(usage)}")
-            drop(self._settings, Report(key, wall_clock(), *who, usage, cost))
+            drop(self._settings, RunnerReport(key, wall_clock(), *who, usage, cost))
         return result

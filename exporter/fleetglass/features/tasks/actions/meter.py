@@ -34,8 +34,8 @@ class StreamLine(msgspec.Struct):
     models: dict[str, ModelUsage] = msgspec.field(default_factory=dict, name="modelUsage")
 
 
-class Reading(NamedTuple):
-    usage: tuple[int, int, int, int, int, int] = NO_USAGE
+class MeterReading(NamedTuple):
+    usage: Usage = NO_USAGE
     # None while a model in use has no price.
     cost: Nanos | None = 0
 
@@ -43,7 +43,7 @@ class Reading(NamedTuple):
 class Meter(ClaudeOutput):
     """Any thread may look at its `reading`."""
 
-    def __init__(self, prices: Prices, before: Reading) -> None:
+    def __init__(self, prices: Prices, before: MeterReading) -> None:
         """`before` is what the session had spent when this run of the client resumed it."""
         super().__init__()
         self.reading = self._before = before
@@ -87,19 +87,21 @@ class Meter(ClaudeOutput):
         if not result.models:
             return
         totals = ((name, "", used.totals()[1]) for name, used in result.models.items())
-        reading = self._priced(totals, Reading())
+        reading = self._priced(totals, MeterReading())
         # A resumed client goes on counting, but not from a run that had to be killed.
         if any(self._before.usage) and sum(reading.usage) < sum(self.reading.usage):
             return
         listed = all(self._prices.is_list_price(name, wall_clock()) for name in result.models)
         if listed and result.total_cost_usd is not None:
-            reading = Reading(reading.usage, round(result.total_cost_usd * DOLLAR))
+            reading = MeterReading(reading.usage, round(result.total_cost_usd * DOLLAR))
         self.reading = reading
 
-    def _priced(self, requests: Iterable[tuple[str, str, Usage]], start: Reading) -> Reading:
+    def _priced(
+        self, requests: Iterable[tuple[str, str, Usage]], start: MeterReading
+    ) -> MeterReading:
         (total, cost), now = start, wall_clock()
         for model, mode, usage in requests:
             total = Usage(*map(sum, zip(total, usage, strict=True)))
             found = self._prices.of(model, mode, 0, now, usage)
             cost = cost + found[0] if found and cost is not None else None
-        return Reading(total, cost)
+        return MeterReading(total, cost)

@@ -13,11 +13,11 @@ import msgspec
 from fleetglass.core.errors import Conflict, Invalid, Problem, Unavailable, explain
 from fleetglass.core.files.fleet_files import is_bare
 from fleetglass.core.settings import Settings
-from fleetglass.features.coding.records.activity import NO_USAGE
+from fleetglass.features.coding.records.usage import NO_USAGE
 from fleetglass.features.jobs.actions.headless import Caller
 from fleetglass.features.tasks.actions import keywords
 from fleetglass.features.tasks.actions.board import Board
-from fleetglass.features.tasks.actions.client import Session
+from fleetglass.features.tasks.actions.client import MeteredSession
 from fleetglass.features.tasks.database.rows import (
     CRITICALITIES,
     TYPES,
@@ -124,7 +124,7 @@ def _asked(
         with _place(), tempfile.TemporaryDirectory(prefix="fleetglass-plan-") as scratch:
             # The live floor names a session after its folder.
             (empty := Path(scratch, name if is_bare(name) else "plan")).mkdir()
-            session = Session(settings, str(uuid4()), caller, model, options)
+            session = MeteredSession(settings, str(uuid4()), caller, model, options)
             failed, reply, why = session.run(text, str(empty), REPLY_SECONDS)
         if failed:
             raise Unavailable(why)

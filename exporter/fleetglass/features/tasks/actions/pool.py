@@ -12,12 +12,13 @@ from fleetglass.core.pipeline.drop import drop
 from fleetglass.core.privacy.redaction import redact
 from fleetglass.core.records.base import identity
 from fleetglass.core.records.clock import wall_clock
-from fleetglass.core.signals.state import State
+from fleetglass.core.signals.state import MetricState
+from fleetglass.features.coding.records.usage import Usage
 from fleetglass.features.jobs.records.runs import Outcome, Run
 from fleetglass.features.tasks.actions import allowance
 from fleetglass.features.tasks.actions.board import Board, unpriced, warnings
 from fleetglass.features.tasks.actions.client import job_of
-from fleetglass.features.tasks.actions.meter import Reading
+from fleetglass.features.tasks.actions.meter import MeterReading
 from fleetglass.features.tasks.actions.worker import Real, Simulated, TaskWorker
 from fleetglass.features.tasks.database.listing import TURN
 from fleetglass.features.tasks.database.rows import BRIEF_CHARS, Attempt, Ending, Project, Task
@@ -33,7 +34,7 @@ _OUTCOMES = {"": Outcome.SUCCESS, "error": Outcome.FAILED, "lost": Outcome.FAILE
 
 
 class Pool:
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: MetricState) -> None:
         self._settings, self._ledger = state.settings, state.ledger
         self._workers: dict[str, TaskWorker] = {}
         self._woken, self._closing, self._failure = Event(), False, ""
@@ -98,7 +99,7 @@ class Pool:
                         self._finish(board, task, run, *outcome)
                 elif caught_up:
                     cost = max(run.cost or 0, allowance.booked(view, run))
-                    board.meter(task, run, run.usage, cost)
+                    board.meter(task, run, Usage._make(run.usage), cost)
                     self._finish(board, task, run, "lost", LOST)
             if caught_up and not self._closing:
                 self._enforce(view, store)
@@ -186,7 +187,7 @@ class Pool:
         board.pick_up(task, run, warnings(project))
         if simulated:
             usage = board.routing.expected(task.type)
-            estimate = Reading(usage, board.routing.cost(task.model, usage))
+            estimate = MeterReading(usage, board.routing.cost(task.model, usage))
             return Simulated(self._settings, task, run, estimate)
         # The client knows only list prices.
         capped = board.routing.prices.is_list_price(task.model, now)

@@ -8,10 +8,10 @@ from threading import Event, Thread
 from fleetglass.core.errors import explain
 from fleetglass.core.records.clock import MINUTE, SECOND
 from fleetglass.core.settings import Settings
-from fleetglass.features.coding.records.activity import Nanos
+from fleetglass.features.coding.records.usage import Nanos, Usage
 from fleetglass.features.jobs.actions.headless import Caller
-from fleetglass.features.tasks.actions.client import Session, job_of
-from fleetglass.features.tasks.actions.meter import Reading
+from fleetglass.features.tasks.actions.client import MeteredSession, job_of
+from fleetglass.features.tasks.actions.meter import MeterReading
 from fleetglass.features.tasks.database.rows import Attempt, Ending, Task
 
 GO_ON = "You were interrupted. Go on with the task from where you stopped."
@@ -27,7 +27,7 @@ class TaskWorker(ABC):
 
     @property
     @abstractmethod
-    def reading(self) -> Reading: ...
+    def reading(self) -> MeterReading: ...
 
     def start(self, on_end: Callable[[], None]) -> None:
         def work() -> None:
@@ -66,11 +66,11 @@ class Real(TaskWorker):
         self._workspace, self._left, self._told = workspace, run.share, Event()
         caller = Caller(*run.ids, job_of(run.project), run.project)
         options = "--permission-mode", "acceptEdits"
-        self._session = Session(settings, run.session, caller, task.model, options)
+        self._session = MeteredSession(settings, run.session, caller, task.model, options)
         self._stopped = self._session.cancel
 
     @property
-    def reading(self) -> Reading:
+    def reading(self) -> MeterReading:
         return self._session.meter.reading
 
     def has_overrun(self, run: Attempt) -> bool:
@@ -114,16 +114,18 @@ class Real(TaskWorker):
 class Simulated(TaskWorker):
     """Plays out an estimate, with no model call."""
 
-    def __init__(self, settings: Settings, task: Task, run: Attempt, estimate: Reading) -> None:
+    def __init__(
+        self, settings: Settings, task: Task, run: Attempt, estimate: MeterReading
+    ) -> None:
         super().__init__(settings, task, run)
         self._estimate, self._began = estimate, time.monotonic()
 
     @property
-    def reading(self) -> Reading:
+    def reading(self) -> MeterReading:
         done = min((time.monotonic() - self._began) / self._settings.task_simulation_seconds, 1)
         usage, cost = self._estimate
-        so_far = tuple(round(count * done) for count in usage)
-        return Reading(so_far, cost and round(cost * done))  # type: ignore[arg-type]
+        so_far = Usage._make(round(count * done) for count in usage)
+        return MeterReading(so_far, cost and round(cost * done))
 
     def _work(self) -> tuple[Ending, str]:
         self._stopped.wait(self._settings.task_simulation_seconds)

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from fleetglass.features.coding.records.activity import DOLLAR, Nanos
+from fleetglass.features.coding.records.usage import DOLLAR, Nanos
 from fleetglass.features.tasks.database.rows import (
     CRITICALITIES,
     STATES,

@@ -7,7 +7,7 @@ from msgspec import Meta
 
 from fleetglass.core.errors import Invalid
 from fleetglass.core.settings import Word
-from fleetglass.features.coding.records.activity import DOLLAR, NO_USAGE, Nanos
+from fleetglass.features.coding.records.usage import DOLLAR, NO_USAGE, Nanos
 from fleetglass.features.tasks.records import Criticality, Period
 
 T = TypeVar("T")

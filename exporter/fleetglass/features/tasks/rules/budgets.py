@@ -6,8 +6,8 @@ from typing import NamedTuple
 from fleetglass.core.ledger.totals import QUARTER
 from fleetglass.core.ledger.view import View
 from fleetglass.core.records.clock import DAY, HOUR, SECOND, Millis
-from fleetglass.features.coding.ledger.usage import Spend, Spending
-from fleetglass.features.coding.records.activity import Nanos
+from fleetglass.features.coding.ledger.usage import Spending
+from fleetglass.features.coding.records.usage import Nanos, Spend
 from fleetglass.features.tasks.records import Budget, Period
 
 WARNING_SHARE = 0.8

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from fleetglass.core.records.clock import Millis
 from fleetglass.core.settings import Settings
-from fleetglass.features.coding.records.activity import Nanos, Usage
+from fleetglass.features.coding.records.usage import Nanos, Usage
 from fleetglass.features.coding.rules.prices import Prices
 from fleetglass.features.tasks.database.listing import money
 from fleetglass.features.tasks.database.rows import Attempt, Task, TaskType
@@ -19,20 +19,16 @@ MODELS: Mapping[Criticality, str] = {
 }
 # First guesses. An agent reads its context again at every step, so most of it is cache reads.
 DEFAULT_USAGE: Mapping[TaskType, Usage] = {
-    "feature": (4000, 24_000, 900_000, 70_000, 0, 0),
-    "bugfix": (3000, 10_000, 550_000, 45_000, 0, 0),
-    "refactor": (3000, 18_000, 750_000, 60_000, 0, 0),
-    "tests": (2000, 14_000, 450_000, 40_000, 0, 0),
-    "docs": (2000, 7000, 200_000, 30_000, 0, 0),
-    "research": (5000, 6000, 400_000, 65_000, 0, 0),
+    "feature": Usage(input=4000, output=24_000, cache_read=900_000, write_5m=70_000),
+    "bugfix": Usage(input=3000, output=10_000, cache_read=550_000, write_5m=45_000),
+    "refactor": Usage(input=3000, output=18_000, cache_read=750_000, write_5m=60_000),
+    "tests": Usage(input=2000, output=14_000, cache_read=450_000, write_5m=40_000),
+    "docs": Usage(input=2000, output=7000, cache_read=200_000, write_5m=30_000),
+    "research": Usage(input=5000, output=6000, cache_read=400_000, write_5m=65_000),
 }
 # An estimate is the mean of a type's latest finished tasks. Until there are so many, the default
 # counts as one of them.
 LEARNT_FROM = 20
-
-
-def tokens_in(usage: Usage) -> int:
-    return sum(usage[:5])
 
 
 class Routing:
@@ -49,7 +45,7 @@ class Routing:
         if not task.overridden:
             task.model = self._models[task.criticality]
         usage = self.expected(task.type)
-        task.estimate_tokens = tokens_in(usage)
+        task.estimate_tokens = usage.tokens
         task.estimate, task.top_estimate = self.cost(task.model, usage), self.top_cost(usage)
         why = "override" if task.overridden else "the table"
         return f"{task.criticality} {task.type} to {task.model} by {why}, {money(task.estimate)}"
@@ -65,7 +61,7 @@ class Routing:
             )
             seen = [*(run.usage for run in runs), DEFAULT_USAGE[type]][:LEARNT_FROM]
             means = (sum(counts) // len(seen) for counts in zip(*seen, strict=True))
-            self._expected[type] = tuple(means)  # type: ignore[assignment]
+            self._expected[type] = Usage._make(means)
         return self._expected[type]
 
     def cost(self, model: str, usage: Usage) -> Nanos | None:

@@ -3,7 +3,6 @@
 from fleetglass.core.records.clock import SECOND
 from fleetglass.core.signals.measures import Measures
 from fleetglass.core.signals.metric import MeanOver, gauge
-from fleetglass.features.jobs.metrics import schedule
 from fleetglass.features.work.records.items import WORK_TOTALS
 
 # Work items of every board: queue, backlog, handoff and goal
@@ -116,14 +115,3 @@ DISCOVERY_WATERMARK = gauge(
     "discovery_watermark_timestamp_seconds", "How far a consumer has read, if at all.", "consumer"
 )
 PIZZA_BOT_UP = gauge("pizza_bot_up", "1 if the inbox at `pizza_url` is available, else 0.", "url")
-
-
-# Until the dashboards import these from `jobs.metrics.schedule`.
-JOB_INFO = schedule.JOB_INFO
-JOB_ENABLED = schedule.JOB_ENABLED
-JOB_STATE = schedule.JOB_STATE
-JOB_NEXT_RUN = schedule.JOB_NEXT_RUN
-JOB_LAST_RUN = schedule.JOB_LAST_RUN
-JOB_MISSED_SLOT = schedule.JOB_MISSED_SLOT
-SUPERVISOR_STATUS = schedule.SUPERVISOR_STATUS
-UNACKNOWLEDGED_FAILURES = schedule.UNACKNOWLEDGED_FAILURES

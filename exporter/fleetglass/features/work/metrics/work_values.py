@@ -4,14 +4,13 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby, takewhile
 
-from fleetglass.core.ledger.recall import recalled
 from fleetglass.core.ledger.view import View
 from fleetglass.core.privacy.redaction import redact_name
 from fleetglass.core.records.clock import SECOND
 from fleetglass.core.signals.metric import Sample
 from fleetglass.features.jobs.records.services import Inbox
 from fleetglass.features.work.metrics import work as metrics
-from fleetglass.features.work.records.handoffs import Handoff, Worker
+from fleetglass.features.work.records.handoffs import Handoff, HandoffWorker
 from fleetglass.features.work.records.items import (
     BacklogItem,
     Board,
@@ -30,7 +29,7 @@ AMOUNTS = {FinishedWork: metrics.MEASURES.amounts}
 def samples(view: View) -> Iterator[Sample]:
     yield from _boards(view)
     yield from metrics.MEASURES.samples(view.ledger.sums)
-    yield from recalled(view, _rows, WorkItem, ReviewNote, also=len(work.overview(view).stuck))
+    yield from view.derived(_rows, WorkItem, ReviewNote, also=len(work.overview(view).stuck))
     yield from _handoffs(view)
     yield from _discoveries(view)
 
@@ -81,7 +80,7 @@ def _handoffs(view: View) -> Iterator[Sample]:
         yield metrics.HANDOFF_DRIFT, ("untracked_queue",), len(drift) - orphans
     for kind, id, state, agent in drift[:MAX_ROWS]:
         yield metrics.HANDOFF_DRIFT_INFO, (kind, redact_name(id), state, agent), 1
-    for worker in view.facts(Worker):
+    for worker in view.facts(HandoffWorker):
         yield metrics.WORKER_HEALTHY, (), int(handoffs.is_healthy(worker))
         if worker.cycled:
             yield metrics.WORKER_LAST_CYCLE, (), worker.cycled / SECOND

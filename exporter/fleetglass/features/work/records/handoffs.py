@@ -38,7 +38,7 @@ class Watermark(Fact, tag="watermark"):
     at: Millis
 
 
-class Worker(Fact, tag="handoff_worker"):
+class HandoffWorker(Fact, tag="handoff_worker"):
     """What the logs last said of the worker that drains the delivery queue."""
 
     cycled: Millis | None = None

@@ -77,7 +77,7 @@ class ReviewNote(Fact, tag="review_note"):
     title: Line
 
 
-class Pile(Fact, tag="pile"):
+class ItemCount(Fact, tag="pile"):
     """How many alike items a board holds that are closed or cannot be read."""
 
     board: Board
@@ -89,7 +89,7 @@ class Pile(Fact, tag="pile"):
     items: int = 0
 
 
-class Filed(msgspec.Struct, array_like=True, frozen=True, gc=False):
+class ItemFileNote(msgspec.Struct, array_like=True, frozen=True, gc=False):
     """What is remembered of an item's file, so that it is read once. Text is kept as hashes."""
 
     # Changes with the file. Zero while it cannot be read.

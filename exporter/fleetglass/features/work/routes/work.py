@@ -9,7 +9,7 @@ from fleetglass.core.errors import NotFound
 from fleetglass.core.ledger.view import View
 from fleetglass.features.jobs.routes.files import last_lines
 from fleetglass.features.work.records.items import BacklogItem, Board, QueueItem, ReviewNote
-from fleetglass.features.work.rules.work import Row, open_items
+from fleetglass.features.work.rules.work import OpenItem, open_items
 from fleetglass.features.work.sources.backlog import backlog_folder
 from fleetglass.sidecar.section import Section, Sidecar
 from fleetglass.sidecar.templating import fragment
@@ -35,7 +35,7 @@ class WorkRow(BaseModel):
     autonomy: str | None
 
     @classmethod
-    def of(cls, row: Row) -> Self:
+    def of(cls, row: OpenItem) -> Self:
         item = row.item
         return cls(
             board=item.board,

@@ -10,11 +10,11 @@ from fleetglass.features.work.records.drift import LoggedHandoff, QueuedHandoff
 from fleetglass.features.work.records.handoffs import (
     Discovery,
     Handoff,
+    HandoffWorker,
     Watermark,
-    Worker,
     handoff_key,
 )
-from fleetglass.features.work.records.items import Pile, QueueItem
+from fleetglass.features.work.records.items import ItemCount, QueueItem
 from fleetglass.features.work.rules import work
 from fleetglass.features.work.sources.work_fields import is_counted
 
@@ -46,12 +46,14 @@ class DiscoveryFeed(NamedTuple):
 
 def deliveries(view: View) -> Counter[str]:
     """The queue items that deliver handoffs, by state."""
-    return view.derived(_deliveries, QueueItem, Pile)
+    return view.derived(_deliveries, QueueItem, ItemCount)
 
 
 def drift(view: View) -> list[Drift]:
     stuck = len(work.overview(view).stuck)
-    return view.derived(_drift, Handoff, LoggedHandoff, QueuedHandoff, QueueItem, Pile, also=stuck)
+    return view.derived(
+        _drift, Handoff, LoggedHandoff, QueuedHandoff, QueueItem, ItemCount, also=stuck
+    )
 
 
 def discoveries(view: View) -> DiscoveryFeed:
@@ -59,7 +61,7 @@ def discoveries(view: View) -> DiscoveryFeed:
     return view.derived(_discoveries, Discovery, Watermark, also=view.now // MINUTE)
 
 
-def is_healthy(worker: Worker) -> bool:
+def is_healthy(worker: HandoffWorker) -> bool:
     """It has finished a cycle, and has not failed since."""
     return worker.cycled is not None and worker.cycled >= (worker.failed or 0)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from fleetglass.core.ledger.view import View
 from fleetglass.core.records.clock import MINUTE, Millis
 from fleetglass.features.work.records.handoffs import Handoff
-from fleetglass.features.work.records.items import BacklogItem, Board, Pile, WorkItem
+from fleetglass.features.work.records.items import BacklogItem, Board, ItemCount, WorkItem
 from fleetglass.features.work.sources.work_fields import is_counted
 
 _BOARDS = (Board.QUEUE, Board.HANDOFF, Board.GOAL, Board.TASK, Board.BACKLOG)
@@ -51,11 +51,11 @@ def open_items(view: View) -> list[OpenItem]:
 
 def overview(view: View) -> Overview:
     passed = sum(deadline < view.now for deadline in view.derived(_deadlines, WorkItem))
-    return view.derived(_overview, WorkItem, Pile, also=passed)
+    return view.derived(_overview, WorkItem, ItemCount, also=passed)
 
 
-def piles(view: View) -> list[Pile]:
-    return [pile for pile in view.facts(Pile) if is_counted(pile.agent, view.settings)]
+def piles(view: View) -> list[ItemCount]:
+    return [pile for pile in view.facts(ItemCount) if is_counted(pile.agent, view.settings)]
 
 
 def _overview(view: View) -> Overview:
@@ -115,6 +115,3 @@ def _display_order(item: WorkItem) -> tuple[object, ...]:
 def _execution_order(item: WorkItem) -> tuple[int, float, str]:
     """Workers take the highest priority, then the oldest."""
     return _PRIORITIES.get(item.priority, 1), item.created or float("inf"), item.id
-
-
-Row = OpenItem  # TEMPORARY

@@ -15,7 +15,7 @@ from fleetglass.features.work.records.items import (
     BacklogItem,
     Board,
     FinishedWork,
-    Pile,
+    ItemCount,
     ReviewNote,
 )
 from fleetglass.features.work.sources.item_files import ItemFiles, ParsedFile, moved_at
@@ -53,7 +53,7 @@ class Backlog(ItemFiles):
             ids = trace_ids(self.memory.machine, own)
             record = FinishedWork(own, ended, *about, *ids, priority=priority)
             return ParsedFile(
-                None, Pile(Board.BACKLOG, "done", priority, agent), record, undated=True
+                None, ItemCount(Board.BACKLOG, "done", priority, agent), record, undated=True
             )
         marked, order = said.get("state", "").lower(), number(said.get("order"))
         item = BacklogItem(

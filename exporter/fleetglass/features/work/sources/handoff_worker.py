@@ -6,7 +6,7 @@ from pathlib import Path
 
 from fleetglass.core.files import tail
 from fleetglass.core.files.documents import files_in
-from fleetglass.features.work.records.handoffs import Worker
+from fleetglass.features.work.records.handoffs import HandoffWorker
 from fleetglass.features.work.sources.work_fields import moment
 
 WORKER_LOG = "a2a-queue-worker-"
@@ -26,8 +26,8 @@ class WorkerLogs:
     def concerns(path: Path) -> bool:
         return path.name == SUPERVISOR_LOG or path.name.startswith(WORKER_LOG)
 
-    def read(self, logs: Path) -> Worker:
-        worker = Worker()
+    def read(self, logs: Path) -> HandoffWorker:
+        worker = HandoffWorker()
         own = (Path(entry) for entry in files_in(logs, ".log") if entry.name.startswith(WORKER_LOG))
         # Their names end in the date. Today's has no cycle until the first one ends.
         for path in sorted(own, reverse=True):

@@ -11,8 +11,8 @@ from fleetglass.core.records.kinds import AnyFact
 from fleetglass.core.settings import Settings
 from fleetglass.features.jobs.sources.agents_directory import agents_folder, state_root
 from fleetglass.features.work.records.drift import LoggedHandoff
-from fleetglass.features.work.records.handoffs import Worker, handoff_key
-from fleetglass.features.work.records.items import Board, Pile
+from fleetglass.features.work.records.handoffs import HandoffWorker, handoff_key
+from fleetglass.features.work.records.items import Board, ItemCount
 from fleetglass.features.work.sources.handoff_events import ENDINGS, HandoffState
 from fleetglass.features.work.sources.handoff_worker import WorkerLogs
 from fleetglass.features.work.sources.shared_memory import EventLog
@@ -41,7 +41,7 @@ class Handoffs(Source[int]):
     def read(self, changed: Changed, now: Millis) -> Iterator[Batch[int]]:
         if changed is None or any(map(WorkerLogs.concerns, changed)):
             worker = self._worker.read(state_root(self.settings) / "logs")
-            yield Batch(facts={"worker": None if worker == Worker() else worker})
+            yield Batch(facts={"worker": None if worker == HandoffWorker() else worker})
         # Last, since a log that cannot be opened ends the reading.
         if changed is None or self.path in changed:
             yield from self._read_log()
@@ -88,5 +88,5 @@ class Handoffs(Source[int]):
             else:
                 facts[f"open/{handoff_key(handoff.id)}"] = handoff.fact()
         for number, ((status, agent), items) in enumerate(closed.items()):
-            facts[f"pile/{number}"] = Pile(Board.HANDOFF, status, agent=agent, items=items)
+            facts[f"pile/{number}"] = ItemCount(Board.HANDOFF, status, agent=agent, items=items)
         return facts

@@ -18,14 +18,14 @@ from fleetglass.core.records.clock import MINUTE, Millis
 from fleetglass.core.records.flaws import Flaw
 from fleetglass.core.records.kinds import AnyFact
 from fleetglass.features.work.records.drift import QueuedHandoff
-from fleetglass.features.work.records.items import Board, Filed, FinishedWork, Pile
+from fleetglass.features.work.records.items import Board, FinishedWork, ItemCount, ItemFileNote
 
 
 class ParsedFile(NamedTuple):
     """What one file says."""
 
     fact: AnyFact | None = None
-    pile: Pile | None = None
+    pile: ItemCount | None = None
     record: FinishedWork | None = None
     handoff: QueuedHandoff | None = None
     undated: bool = False
@@ -33,10 +33,10 @@ class ParsedFile(NamedTuple):
     warning: str = ""
 
 
-class ItemFiles(Source[Filed]):
+class ItemFiles(Source[ItemFileNote]):
     """A file is named `<folder's key>/<file name>`, among positions and facts alike."""
 
-    position_type = Filed
+    position_type = ItemFileNote
     board: ClassVar[Board]
     suffix: ClassVar[str]
     # Folders that only grow. They are listed only once a file has come or gone.
@@ -55,11 +55,13 @@ class ItemFiles(Source[Filed]):
     def watches(self) -> list[Watch]:
         return [Watch(folder, (self.suffix,)) for folder in self.folders().values()]
 
-    def read(self, changed: Changed, now: Millis) -> Iterator[Batch[Filed]]:
+    def read(self, changed: Changed, now: Millis) -> Iterator[Batch[ItemFileNote]]:
         yield from combined(self._read_folders(changed, now))
 
-    def _read_folders(self, changed: Changed, now: Millis) -> Iterator[Batch[Filed]]:
-        piles = {name: fact for name, fact in self.memory.facts.items() if isinstance(fact, Pile)}
+    def _read_folders(self, changed: Changed, now: Millis) -> Iterator[Batch[ItemFileNote]]:
+        piles = {
+            name: fact for name, fact in self.memory.facts.items() if isinstance(fact, ItemCount)
+        }
         for key, folder in self.folders().items():
             listing = None
             if changed is not None:
@@ -74,7 +76,7 @@ class ItemFiles(Source[Filed]):
                 batch.progress = done / len(names)
                 yield batch
             if listing:
-                yield Batch(positions={f"{key}/": Filed(listing)})
+                yield Batch(positions={f"{key}/": ItemFileNote(listing)})
 
     def _listing(self, key: str, folder: Path) -> int:
         """The version of a closed folder, or zero if that cannot be relied on."""
@@ -86,7 +88,9 @@ class ItemFiles(Source[Filed]):
     def _is_known(self, name: str, version: int) -> bool:
         return (was := self.memory.positions.get(name)) is not None and was.version == version
 
-    def _compare(self, key: str, folder: Path, differing: set[str]) -> Iterator[Batch[Filed]]:
+    def _compare(
+        self, key: str, folder: Path, differing: set[str]
+    ) -> Iterator[Batch[ItemFileNote]]:
         """Collect the files that came, went or changed, pausing for other sources on the way."""
         differing |= self._named(f"{key}/", list(self.memory.positions))
         for count, entry in enumerate(files_in(folder, self.suffix), 1):
@@ -102,10 +106,12 @@ class ItemFiles(Source[Filed]):
     def _named(prefix: str, names: list[str]) -> set[str]:
         return {name[len(prefix) :] for name in names if name.startswith(prefix)} - {""}
 
-    def _read_file(self, key: str, path: Path, piles: dict[str, Pile], now: Millis) -> Batch[Filed]:
+    def _read_file(
+        self, key: str, path: Path, piles: dict[str, ItemCount], now: Millis
+    ) -> Batch[ItemFileNote]:
         name = f"{key}/{path.name}"
         was, item = self.memory.positions.get(name), ParsedFile()
-        batch = Batch[Filed](positions={name: None}, facts={f"flaw/{name}": None})
+        batch = Batch[ItemFileNote](positions={name: None}, facts={f"flaw/{name}": None})
         if stat := _regular(path):
             version = version_of(stat)
             try:
@@ -120,7 +126,7 @@ class ItemFiles(Source[Filed]):
                     return batch
                 version = 0
                 item = ParsedFile(
-                    pile=Pile(self.board, self.states[key]) if key in self.states else None
+                    pile=ItemCount(self.board, self.states[key]) if key in self.states else None
                 )
         if item.warning:
             batch.facts[f"flaw/{name}"] = Flaw(str(path), item.warning)
@@ -128,7 +134,7 @@ class ItemFiles(Source[Filed]):
         if stat:
             ended = (item.record.at or 0) if item.record else 0
             handoff = item.handoff.key if item.handoff else 0
-            batch.positions[name] = Filed(version, pile, handoff, ended, item.undated)
+            batch.positions[name] = ItemFileNote(version, pile, handoff, ended, item.undated)
         if item.handoff or (was and was.handoff):
             batch.facts[f"handoff/{name}"] = item.handoff
         # A closed item has no fact, unless its board adds one, as the queue does for failures.

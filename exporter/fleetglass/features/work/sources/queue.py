@@ -16,7 +16,13 @@ from fleetglass.core.settings import Settings
 from fleetglass.features.jobs.sources.agents_directory import state_root
 from fleetglass.features.work.records.drift import QueuedHandoff
 from fleetglass.features.work.records.handoffs import handoff_key
-from fleetglass.features.work.records.items import Board, Filed, FinishedWork, Pile, QueueItem
+from fleetglass.features.work.records.items import (
+    Board,
+    FinishedWork,
+    ItemCount,
+    ItemFileNote,
+    QueueItem,
+)
 from fleetglass.features.work.sources.item_files import ItemFiles, ParsedFile, moved_at
 from fleetglass.features.work.sources.work_fields import json_object, moment, unclear_time
 
@@ -34,7 +40,7 @@ class Queue(ItemFiles):
     closed = ("done", "failed")
     states: ClassVar = {state: state for state in STATES}
 
-    def __init__(self, settings: Settings, memory: Memory[Filed]) -> None:
+    def __init__(self, settings: Settings, memory: Memory[ItemFileNote]) -> None:
         super().__init__(settings, memory)
         # What the items that were open when this reading began said, by id.
         self._before: dict[str, QueueItem] = {}
@@ -45,7 +51,7 @@ class Queue(ItemFiles):
         root = state_root(self.settings) / "queue"
         return {state: root / state for state in STATES}
 
-    def read(self, changed: Changed, now: Millis) -> Iterator[Batch[Filed]]:
+    def read(self, changed: Changed, now: Millis) -> Iterator[Batch[ItemFileNote]]:
         if not self._upgraded:
             yield Batch(facts=dict(self._missing_handoffs()))
             self._upgraded = True
@@ -133,7 +139,7 @@ class Queue(ItemFiles):
             item.result,
             item.priority,
         )
-        pile = Pile(Board.QUEUE, item.state, item.priority, item.agent, bool(handoff))
+        pile = ItemCount(Board.QUEUE, item.state, item.priority, item.agent, bool(handoff))
         return ParsedFile(item, pile, record, handoff, undated=not stamp)
 
     def _missing_handoffs(self) -> Iterator[tuple[str, QueuedHandoff]]:
@@ -142,7 +148,7 @@ class Queue(ItemFiles):
         for name, filed in self.memory.positions.items():
             if filed.handoff and f"handoff/{name}" not in facts:
                 known = facts.get(name) or facts.get(f"pile/{filed.pile}")
-                if isinstance(known, QueueItem | Pile):
+                if isinstance(known, QueueItem | ItemCount):
                     state, _, file = name.partition("/")
                     yield f"handoff/{name}", QueuedHandoff(filed.handoff, state, known.agent, file)
 

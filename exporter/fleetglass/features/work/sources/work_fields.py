@@ -5,9 +5,7 @@ from collections.abc import Mapping
 from datetime import tzinfo
 from typing import Any
 
-from fleetglass.core.files.documents import version_of as version_of
-from fleetglass.core.files.json_values import number
-from fleetglass.core.files.json_values import text as text
+from fleetglass.core.files.json_values import number, text
 from fleetglass.core.files.stamps import parse_stamp
 from fleetglass.core.records.clock import SECOND, Millis
 from fleetglass.core.settings import Settings

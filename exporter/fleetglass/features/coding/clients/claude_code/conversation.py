@@ -11,7 +11,8 @@ from fleetglass.features.coding.clients.claude_code.responses import (
     line_identity,
 )
 from fleetglass.features.coding.clients.claude_code.schema import ApiMessage, ApiUsage, ClaudeLine
-from fleetglass.features.coding.records.activity import COPIED, UNIQUE_ID_CHARS, ModelCall
+from fleetglass.features.coding.records.activity import ModelCall
+from fleetglass.features.coding.records.activity.model_calls import COPIED, UNIQUE_ID_CHARS
 from fleetglass.features.coding.records.sessions import workplace
 from fleetglass.features.coding.records.settling import RESPONSE_SETTLES, Ending
 from fleetglass.features.coding.records.usage import NO_USAGE, Usage

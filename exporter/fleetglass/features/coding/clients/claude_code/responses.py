@@ -11,7 +11,8 @@ from fleetglass.features.coding.clients.claude_code.schema import (
     ApiUsage,
     ClaudeLine,
 )
-from fleetglass.features.coding.records.activity import UNIQUE_ID_CHARS, ModelCall, band_of
+from fleetglass.features.coding.records.activity import ModelCall
+from fleetglass.features.coding.records.activity.model_calls import UNIQUE_ID_CHARS, band_of
 from fleetglass.features.coding.records.usage import DOLLAR, Usage
 
 # The steps that the response's own usage covers. An advisor's and a compaction's come on top.

@@ -11,7 +11,7 @@ from fleetglass.core.records.base import Tally, Totals
 from fleetglass.core.records.clock import Millis
 from fleetglass.features.coding.records.activity.base import Activity
 from fleetglass.features.coding.records.settling import merged_deadline
-from fleetglass.features.coding.records.usage import LooseUsage, Nanos, Spend, named
+from fleetglass.features.coding.records.usage import Nanos, Spend, Usage
 
 # Every context size above which some price list charges more.
 CONTEXT_BANDS = (32_000, 100_000, 128_000, 199_999, 200_000, 256_000, 272_000, 512_000, 524_288)
@@ -53,7 +53,7 @@ class ModelCall(Activity, tag="call"):
     totals = USAGE_TOTALS
 
     model: Name
-    usage: LooseUsage
+    usage: Usage
     segment: int = 0
     # What raises its price: "fast", "us", both or neither.
     mode: str = ""
@@ -88,7 +88,7 @@ class ModelCall(Activity, tag="call"):
     @property
     def band(self) -> int:
         """Its price tier by context size. A sum of requests has none."""
-        return 0 if self.basis else band_of(self.context or named(self.usage).context)
+        return 0 if self.basis else band_of(self.context or self.usage.context)
 
     @property
     def labels(self) -> tuple[Any, ...]:
@@ -113,7 +113,7 @@ class ModelCall(Activity, tag="call"):
             # It is a parent's note of its subagent's response, or from an earlier release.
             is_note = self.actor and self.segment == COPIED
             return not is_note and newer.began_after(self)
-        same_context = named(self.usage).context == named(newer.usage).context
+        same_context = self.usage.context == newer.usage.context
         if not (self.request or newer.request):
             if len(self.response_id) < UNIQUE_ID_CHARS or self.actor != newer.actor:
                 return True
@@ -128,7 +128,7 @@ class ModelCall(Activity, tag="call"):
         usage, cost = self.usage, self.cost
         if not (cost or any(usage)):
             return None
-        unpriced = named(usage).tokens if cost is None else 0
+        unpriced = usage.tokens if cost is None else 0
         if self.basis is Basis.REMAINDER:
             return self.labels, Spend(cost=cost or 0, remainder=cost or 0, unpriced=unpriced)
         # A Spend, but a plain tuple is quicker to make, and this runs for every request.

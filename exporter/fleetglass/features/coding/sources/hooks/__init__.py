@@ -20,8 +20,8 @@ from fleetglass.core.settings.hook_spool import (
     STATUS,
     UNINSTALLED,
 )
-from fleetglass.features.coding.records.hook_spool import StatusReport
 from fleetglass.features.coding.records.live import ABSENT, Presence
+from fleetglass.features.coding.records.status_reports import StatusReport
 from fleetglass.features.coding.sources.hooks import claude_code, spool, status
 from fleetglass.features.coding.sources.hooks.events import HookEvent
 from fleetglass.features.coding.sources.live.floor import Floor

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from fleetglass.core.files.lines import without_lone_surrogates
+from fleetglass.core.files.foreign_json import without_lone_surrogates
 from fleetglass.core.records.traceparent import caller_of
 from fleetglass.core.settings.hook_spool import FIELDS, HEAD_BYTES, TAIL_BYTES
 

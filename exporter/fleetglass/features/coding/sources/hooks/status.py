@@ -5,9 +5,14 @@ from msgspec import UNSET
 from fleetglass.core.files.stamps import parse_stamp
 from fleetglass.core.records.base import identity, trace_ids
 from fleetglass.core.records.clock import Millis
-from fleetglass.features.coding.records.hook_spool import PastTool, Status, StatusReport, ToolDetail
 from fleetglass.features.coding.records.live import AgentState, OpenCall, Presence
 from fleetglass.features.coding.records.settling import Ending
+from fleetglass.features.coding.records.status_reports import (
+    PastTool,
+    Status,
+    StatusReport,
+    ToolDetail,
+)
 from fleetglass.features.coding.sources.hooks.claude_code import send_message
 from fleetglass.features.coding.sources.live.floor import Floor
 from fleetglass.features.coding.sources.live.reducer import Reducer

@@ -5,7 +5,7 @@ from typing import Any, Self
 from fleetglass.core.records.base import identity
 from fleetglass.core.records.clock import Millis
 from fleetglass.core.settings import Settings
-from fleetglass.features.coding.records.events import AgentEvent, Departure, Message, Notice
+from fleetglass.features.coding.records.events import AgentEvent, AgentMessage, Departure, Notice
 from fleetglass.features.coding.records.live import (
     ABSENT,
     BUSY,
@@ -208,7 +208,7 @@ class Reducer:
 
     def sent(self, recipient: str, kind: str, summary: str, text: str) -> None:
         name, pair = f"message {self.floor.origin}", (self.presence.id, recipient)
-        self._record(Message, name, recipient=recipient, kind=kind, summary=summary, text=text)
+        self._record(AgentMessage, name, recipient=recipient, kind=kind, summary=summary, text=text)
         self.floor.channels.setdefault(pair, Channel(*pair)).messages += 1
 
     # What a source finds out by itself

@@ -15,9 +15,9 @@ from fleetglass.core.files.listing import File
 from fleetglass.core.files.tail import Cursor, continues
 from fleetglass.core.records.flaws import Flaw
 from fleetglass.core.records.kinds import AnyFact, AnyRecord
+from fleetglass.features.coding.records.live import LINGER
 from fleetglass.features.coding.sources.transcripts.thread import Options, Recorder, Thread
 from fleetglass.features.coding.sources.transcripts.units import (
-    PRESENT,
     TASK_BYTES,
     Findings,
     ReadPosition,
@@ -133,7 +133,7 @@ class SessionReader(ABC, Generic[L, N]):
 
     def finish(self, recorder: Recorder, file: File) -> Thread:
         thread, now = recorder.thread, self.options.now
-        if thread.session and thread.seen > now - PRESENT:
+        if thread.session and thread.seen > now - LINGER:
             self._facts[thread.actor or thread.session] = recorder.presence(self.has_exited())
         return recorder.pause(min(max(file.modified, thread.seen), now))
 

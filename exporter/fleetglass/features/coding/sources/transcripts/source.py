@@ -14,10 +14,9 @@ from fleetglass.core.records.base import identity
 from fleetglass.core.records.clock import Millis
 from fleetglass.core.records.kinds import AnyFact
 from fleetglass.features.coding.records.activity import Turn
-from fleetglass.features.coding.records.live import Presence
+from fleetglass.features.coding.records.live import LINGER, Presence
 from fleetglass.features.coding.sources.client_source import ClientSource
 from fleetglass.features.coding.sources.transcripts.units import (
-    PRESENT,
     Findings,
     Parser,
     ReadPosition,
@@ -177,7 +176,7 @@ class Transcripts(ClientSource[ReadPosition]):
             files = (name for name in batch.positions if "\0" in name)
             batch.facts = {name.replace("\0", "\0flaw/"): None for name in files}
         for name, fact in self.memory.facts.items():
-            away = isinstance(fact, Presence) and fact.seen < now - PRESENT
+            away = isinstance(fact, Presence) and fact.seen < now - LINGER
             if away or name.partition("\0")[0] in batch.positions:
                 batch.facts[name] = None
         return batch

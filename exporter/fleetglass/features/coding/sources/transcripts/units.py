@@ -6,12 +6,9 @@ from typing import NamedTuple
 import msgspec
 
 from fleetglass.core.files.listing import File
-from fleetglass.core.records.clock import HOUR
 from fleetglass.core.records.kinds import AnyFact, AnyRecord
 from fleetglass.features.coding.sources.transcripts.thread import Options
 
-# A session counts as present on the live floor for this long after its last line.
-PRESENT = HOUR
 # What one process is given at a time. A larger session is read in several batches.
 TASK_BYTES = 32 << 20
 

@@ -5,10 +5,6 @@ from typing import Any, Literal
 import msgspec
 from msgspec import UNSET, UnsetType
 
-# The demo still imports these from here.
-from fleetglass.core.settings.hook_spool import EVENT as EVENT
-from fleetglass.core.settings.hook_spool import FOLDER as FOLDER
-
 
 class ToolDetail(msgspec.Struct):
     summary: str | None = None

@@ -1,3 +1,0 @@
-from fleetglass.core.delivery.result import SendStatus
-
-Verdict = SendStatus

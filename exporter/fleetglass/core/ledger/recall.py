@@ -1,3 +1,0 @@
-from fleetglass.core.ledger.view import View
-
-recalled = View.derived
