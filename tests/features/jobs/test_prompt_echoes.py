@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fleetglass.features.jobs.actions.echo_filter import MAX_HELD_BYTES, EchoFilter
-from fleetglass.features.jobs.rules.prompt_echoes import LEFT_OUT, text_without_echoes
+from fleetglass.features.jobs.prompts.echoes import LEFT_OUT, text_without_echoes
 
 # As Codex CLI 0.177.4 and Gemini CLI 0.72.0 print them.
 BANNER = (

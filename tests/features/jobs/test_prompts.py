@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fleetglass.features.jobs.rules.prompts import without_prompts
+from fleetglass.features.jobs.prompts.command_lines import without_prompts
 
 ID = "01a2d72b-6e63-7062-b3bc-c9225e3d0796"
 HIDDEN = {

@@ -17,12 +17,12 @@ from fleetglass.core.records.clock import RETENTION, Millis
 from fleetglass.core.records.kinds import AnyRecord
 from fleetglass.features.coding.records.sessions import LAUNCH_LEAD, Launch
 from fleetglass.features.jobs.ledger.runs import RunIndex
+from fleetglass.features.jobs.prompts.echoes import text_without_echoes
 from fleetglass.features.jobs.records.agents import Agent
 from fleetglass.features.jobs.records.runs import LOG_LEAD, LogLine, Outcome, Run, Running
 from fleetglass.features.jobs.rules import linking, roster
 from fleetglass.features.jobs.rules.diagnosis import diagnose
 from fleetglass.features.jobs.rules.line_redaction import redact_lines
-from fleetglass.features.jobs.rules.prompt_echoes import text_without_echoes
 
 
 class JobRules(IntakeRules):

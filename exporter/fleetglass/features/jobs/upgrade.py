@@ -15,10 +15,10 @@ from fleetglass.core.privacy.redaction import redact
 from fleetglass.core.records.kinds import Change
 from fleetglass.features.coding.clients.claude_code import NAME as CLAUDE_CODE
 from fleetglass.features.coding.records.live import Presence
+from fleetglass.features.jobs.prompts.command_lines import HIDDEN, without_prompts
+from fleetglass.features.jobs.prompts.echoes import Echo, text_without_echoes, without_echoes
 from fleetglass.features.jobs.records.runs import LogLine, Run
 from fleetglass.features.jobs.rules.line_redaction import redact_lines
-from fleetglass.features.jobs.rules.prompt_echoes import Echo, text_without_echoes, without_echoes
-from fleetglass.features.jobs.rules.prompts import HIDDEN, without_prompts
 
 
 def scrub(ledger: Ledger, level: Level) -> None:

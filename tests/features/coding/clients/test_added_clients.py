@@ -24,7 +24,7 @@ from fleetglass.core.ledger.ledger import Ledger
 from fleetglass.features.coding import clients
 from fleetglass.features.coding.actions import launching, replies
 from fleetglass.features.jobs.actions.job_clients import spending, tracker
-from fleetglass.features.jobs.rules.prompts import without_prompts
+from fleetglass.features.jobs.prompts.command_lines import without_prompts
 
 with Ledger(chosen := settings.load()) as ledger:
     view = SimpleNamespace(ledger=ledger, settings=chosen)

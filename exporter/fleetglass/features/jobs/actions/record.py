@@ -26,8 +26,8 @@ from fleetglass.core.records.clock import SECOND, wall_clock
 from fleetglass.core.records.traceparent import caller_of
 from fleetglass.features.jobs.actions.client_watch import ClientWatch
 from fleetglass.features.jobs.actions.echo_filter import EchoFilter
+from fleetglass.features.jobs.prompts.command_lines import without_prompts
 from fleetglass.features.jobs.records.spooled import FOLDER, RunEnd, RunStart
-from fleetglass.features.jobs.rules.prompts import without_prompts
 
 # A job that prints in a loop must not fill the disk. Its last words tell why it failed.
 HEAD_BYTES = 8 << 20

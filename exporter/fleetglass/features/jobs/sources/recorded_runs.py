@@ -25,10 +25,10 @@ from fleetglass.core.records.base import identity
 from fleetglass.core.records.clock import SECOND, Millis
 from fleetglass.core.records.kinds import AnyRecord
 from fleetglass.features.coding import clients
+from fleetglass.features.jobs.prompts.command_lines import without_prompts
+from fleetglass.features.jobs.prompts.echoes import Echo, text_without_echoes, without_echoes
 from fleetglass.features.jobs.records import spooled
 from fleetglass.features.jobs.records.runs import LogLine, Outcome, Run, Running
-from fleetglass.features.jobs.rules.prompt_echoes import Echo, text_without_echoes, without_echoes
-from fleetglass.features.jobs.rules.prompts import without_prompts
 from fleetglass.features.jobs.sources.log_lines import pieces
 from fleetglass.features.jobs.sources.log_windows import last_text
 from fleetglass.features.jobs.sources.run_sessions import RunSessions

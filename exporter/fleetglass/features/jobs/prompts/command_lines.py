@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from itertools import groupby, pairwise
 
 from fleetglass.core.processes.programs import program_name
-from fleetglass.features.jobs.rules import client_options as known
-from fleetglass.features.jobs.rules.shell_words import Token, tokens
+from fleetglass.features.jobs.prompts import client_options as known
+from fleetglass.features.jobs.prompts.shell_words import Token, tokens
 
 HIDDEN = "…"
 # Of scripts within scripts. What lies deeper is hidden.

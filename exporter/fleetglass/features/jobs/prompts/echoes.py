@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable
 from enum import IntEnum
 
+from fleetglass.features.jobs.prompts.client_options import CLIENTS, COMMON_WORDS
+from fleetglass.features.jobs.prompts.command_lines import HIDDEN, without_prompts
 from fleetglass.features.jobs.records import markers
-from fleetglass.features.jobs.rules.client_options import CLIENTS, COMMON_WORDS
-from fleetglass.features.jobs.rules.prompts import HIDDEN, without_prompts
 
 LEFT_OUT = "fleetglass: the prompt is left out."
 
