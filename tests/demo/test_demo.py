@@ -10,8 +10,11 @@ from croniter import croniter_range
 
 from fleetglass.core import settings
 from fleetglass.core.errors import Problem
+from fleetglass.core.pipeline.registry import source_class
+from fleetglass.core.pipeline.source import Memory
 from fleetglass.core.records.clock import DAY, HOUR, SECOND
 from fleetglass.demo import Demo
+from fleetglass.features.coding import clients
 from fleetglass.features.jobs.demo import JobsDemo
 
 MOMENT = datetime(2026, 3, 18, 14, 21, 7)
@@ -141,6 +144,13 @@ def test_one_long_step_equals_many_short_ones_and_a_step_back(demo, tmp_path):
     assert rows(demo) == rows(asleep)
     assert texts(demo, "logs") == texts(asleep, "logs")
     assert texts(demo, "locks") == texts(asleep, "locks")
+
+
+def test_no_client_is_read_outside_its_folder(tmp_path):
+    chosen = settings.load(environ=Demo(tmp_path).environment())
+    for name in clients.NAMES:
+        watches = source_class(name)(chosen, Memory("", {}, {}, lambda _: {})).watches()
+        assert {watch.folder.is_relative_to(tmp_path) for watch in watches} == {True}, name
 
 
 def test_its_environment_points_the_exporter_at_it(tmp_path):
