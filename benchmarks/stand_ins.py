@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 TESTS = Path(__file__).parents[1] / "tests"
-_SCRIPTS = {"docker": "actions/docker_stand_in.py", "forge": "forge/stand_in.py"}
+_SCRIPTS = {"docker": "bundle/docker_stand_in.py", "forge": "features/forge/stand_in.py"}
 
 
 def stand_ins(folder: Path) -> dict[str, str]:
