@@ -130,5 +130,8 @@ def test_no_action_or_page_touches_a_file_with_the_ledger_locked(seen, client, m
         assert client.get(f"/fragments/{page}").status_code == 200, page
     for _, path, body in [("", "/api/runs/retry", {"trace": trace}), *ACTIONS]:
         assert client.post(path, json=body).status_code == 200, path
+    # Its program is looked for on the PATH, and then the folder is refused.
+    pipe = {"steps": ["claude-code"], "prompt": "Hello", "folder": "no such folder"}
+    assert client.post("/api/pipes", json=pipe).is_error
     assert {"stat", "scandir", "fsync", "Popen"} <= {name for _, name, _ in touched}
     assert [what for locked, *what in touched if locked] == []

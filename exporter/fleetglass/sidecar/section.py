@@ -96,6 +96,9 @@ class Sidecar:
         """The fleet now. The exporter's loop waits until the block ends, so do no I/O in it."""
         return locked_view(self.settings, self.ledger)
 
+    def context(self) -> ActionContext:
+        return ActionContext(self.settings, self.ledger, wall_clock())
+
     def address_of(self, subject: str, id: str) -> str:
         """The page on which the subject of an alert can be acted on."""
         known = (each.subjects[subject] for each in self.sections if subject in each.subjects)
@@ -123,4 +126,4 @@ class Sidecar:
     ) -> Iterator[ActionContext]:
         """Audited, and one at a time, since two may read and rewrite the same file."""
         with self.audited(caller, action, target, detail), self._acting:
-            yield ActionContext(self.settings, self.ledger, wall_clock())
+            yield self.context()

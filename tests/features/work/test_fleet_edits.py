@@ -12,7 +12,6 @@ import pytest
 from fleetglass.core.errors import Conflict, Invalid, NotFound, Unavailable
 from fleetglass.core.files import fleet_files, frontmatter
 from fleetglass.core.ledger.access import ActionContext
-from fleetglass.core.ledger.view import View
 from fleetglass.features.coding.actions import live
 from fleetglass.features.coding.records.events import Departure
 from fleetglass.features.jobs.actions import failures, runners, schedule
@@ -362,10 +361,10 @@ def test_offline_agents_are_forgotten_unless_they_return(seen):
     seen.read(spool.clock)
     later = spool.clock = spool.clock + 400_000
 
-    assert live.forget_offline(View(seen.settings, seen.ledger, later)) == 3
+    assert live.forget_offline(ActionContext(seen.settings, seen.ledger, later)) == 3
     spool.send("UserPromptSubmit", "back")
 
     assert states(seen.read(spool.clock)) == {"back": "active"}
     assert {gone.agent for gone in seen.records(Departure)} == {"ended", "back", "silent"}
-    assert live.forget_offline(View(seen.settings, seen.ledger, seen.read().now)) == 0
+    assert live.forget_offline(look(seen)) == 0
     assert os.listdir(spool.folder) == []

@@ -88,10 +88,7 @@ def section(sidecar: Sidecar) -> Section:
     def forget_offline(request: Request) -> Forgotten:
         """Take the coding agents that are offline off the live floor."""
         with sidecar.action(request, "live.forget", "offline agents") as context:
-            with context.view() as view:
-                # The view keeps this, so the file is written with the ledger free.
-                live.agents(view)
-            return Forgotten(agents=forgetting.forget_offline(view))
+            return Forgotten(agents=forgetting.forget_offline(context))
 
     @router.page("/session", "Session", scripts=("reader.js",), styles=("reader.css",))
     def page(id: str) -> Response:

@@ -3,6 +3,7 @@
 import re
 
 from fleetglass.core.errors import Invalid, NotFound, Unavailable
+from fleetglass.core.ledger.access import ActionContext
 from fleetglass.core.ledger.view import View
 from fleetglass.features.coding.actions.launching import launchers, missing
 from fleetglass.features.coding.clients.launcher import Launcher
@@ -42,8 +43,9 @@ def startable(view: View) -> list[Launcher]:
     return [*launchers(), *kiro, *commands]
 
 
-def known_client(view: View, id: str) -> Launcher:
-    client = next((each for each in startable(view) if each.id == id), None)
+def known_client(context: ActionContext, id: str) -> Launcher:
+    with context.view() as view:
+        client = next((each for each in startable(view) if each.id == id), None)
     if client is None:
         raise NotFound(f"There is no agent {id[:80]!r} to start. Pick one from /api/clients.")
     if id.startswith("kiro:") and client.words[-1].startswith("-"):

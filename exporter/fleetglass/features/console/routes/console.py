@@ -8,7 +8,6 @@ from pydantic import BaseModel
 
 from fleetglass.core.errors import NotFound
 from fleetglass.features.coding.actions.launching import missing
-from fleetglass.features.coding.clients.launcher import Launcher
 from fleetglass.features.console.actions.agents import known_client, startable
 from fleetglass.features.console.actions.terminals import MAX_TERMINALS, OpenTerminal, Terminals
 from fleetglass.features.console.routes.terminal_socket import GONE, carry
@@ -69,10 +68,6 @@ def section(sidecar: Sidecar) -> Section:
     # Other features open theirs here too, so that the limit is shared.
     sidecar.open_terminal = terminals.open
 
-    def find_client(id: str) -> Launcher:
-        with sidecar.view() as view:
-            return known_client(view, id)
-
     @router.get("/api/clients")
     def list_clients() -> list[ClientRow]:
         """What a terminal can chat with, and what a pipe's step can be."""
@@ -88,7 +83,7 @@ def section(sidecar: Sidecar) -> Section:
         """Start a shell or a chat. docs/console.md describes its socket."""
         with sidecar.audited(request, "terminal.open", body.chat or "shell"):
             if body.chat:
-                client = await run_in_threadpool(find_client, body.chat)
+                client = await run_in_threadpool(known_client, sidecar.context(), body.chat)
                 id = terminals.open(client.title, client.chat(sidecar.settings))
             else:
                 id = terminals.open()

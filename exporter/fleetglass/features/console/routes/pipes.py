@@ -84,8 +84,7 @@ def section(sidecar: Sidecar) -> Section:
     def start_pipe(request: Request, body: Starting) -> Named:
         """Start a pipe. It runs on without its page."""
         with sidecar.audited(request, "pipe.start", " | ".join(body.steps), body.folder):
-            with sidecar.view() as view:
-                steps = [known_client(view, id) for id in body.steps[: MAX_STEPS + 1]]
+            steps = [known_client(sidecar.context(), id) for id in body.steps[: MAX_STEPS + 1]]
             return Named(id=pipes.start(steps, body.prompt, body.folder))
 
     @router.post("/api/pipes/cancel", status_code=204)

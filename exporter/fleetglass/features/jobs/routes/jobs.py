@@ -4,8 +4,6 @@ from fastapi import Request, Response
 from pydantic import BaseModel
 
 from fleetglass.core.errors import NotFound
-from fleetglass.core.ledger.access import ActionContext
-from fleetglass.core.records.clock import wall_clock
 from fleetglass.features.jobs.actions import runners
 from fleetglass.features.jobs.actions import schedule as edits
 from fleetglass.features.jobs.ledger import run_search
@@ -46,7 +44,7 @@ def section(sidecar: Sidecar) -> Section:
     @router.get("/api/schedule/preview")
     def preview_cron(cron: str) -> Preview:
         """What a cron would do. It is refused here if it could not be saved."""
-        shown = edits.preview(ActionContext(sidecar.settings, sidecar.ledger, wall_clock()), cron)
+        shown = edits.preview(sidecar.context(), cron)
         return Preview(in_english=shown.english, next_runs_ms=shown.next_runs)
 
     @router.post("/api/schedule/enabled")
