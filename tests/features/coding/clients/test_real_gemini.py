@@ -3,7 +3,6 @@
 import json
 import os
 import subprocess
-from collections import Counter
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -12,6 +11,7 @@ import pytest
 from tests import receivers
 from tests.mock_gemini import REFUSAL, complete, delegate, gemini_api, shell, text
 from tests.programs import eventually, fleetglass, need
+from tests.recorded_jobs import TURN, report, trace_of, under_run, usage_in
 
 SCRIPT = {
     "Build the shop": [[shell("exit 3")], [shell("echo hi")], [text("Built.")]],
@@ -28,7 +28,7 @@ JOBS = {
     "refused": ["Fail", "-m", "gemini-2.5-flash"],
 }
 LEAD, SUBAGENT = "invoke_agent gemini-cli", "invoke_agent generalist"
-SHELL, TURN = "execute_tool run_shell_command", "invoke_workflow turn"
+SHELL = "execute_tool run_shell_command"
 
 
 @pytest.fixture(scope="module")
@@ -59,26 +59,9 @@ def ran(tmp_path_factory):
     return SimpleNamespace(runs=runs, served=served, backend=backend, env=env)
 
 
-def trace_of(ran, job):
-    """How often each span is found under each, with "!" after the name of one that failed."""
-    spans = ran.backend.spans
-    [run] = [span for span in spans if span["name"] == f"RUN {job}"]
-    trace = [span for span in spans if span["trace_id"] == run["trace_id"]]
-    names = {span["span_id"]: span["name"] for span in trace} | {"": None}
-    assert len(names) == len(trace) + 1
-    return Counter(
-        (
-            names[span["parent_id"]],
-            ("chat" if span["kind"] == "CLIENT" else span["name"])
-            + "!" * ("error.type" in span["attributes"]),
-        )
-        for span in trace
-    )
-
-
 def test_a_failing_command_fails_alone(ran):
     assert json.loads(ran.runs["build"].stdout)["response"] == "Built."
-    assert trace_of(ran, "build") == under_run("build") | {
+    assert trace_of(ran, "build") == under_run("build", LEAD) | {
         (LEAD, "chat"): 3,
         (LEAD, f"{SHELL}!"): 1,
         (LEAD, SHELL): 1,
@@ -86,7 +69,7 @@ def test_a_failing_command_fails_alone(ran):
 
 
 def test_a_subagent_is_under_the_call_that_started_it(ran):
-    assert trace_of(ran, "review") == under_run("review") | {
+    assert trace_of(ran, "review") == under_run("review", LEAD) | {
         (LEAD, "chat"): 2,
         (LEAD, "execute_tool invoke_agent"): 1,
         ("execute_tool invoke_agent", SUBAGENT): 1,
@@ -99,12 +82,15 @@ def test_a_subagent_is_under_the_call_that_started_it(ran):
 def test_a_resumed_session_has_a_trace_of_its_own(ran):
     began, resumed = (json.loads(ran.runs[job].stdout) for job in ("review", "resume"))
     assert began["session_id"] == resumed["session_id"]
-    assert trace_of(ran, "resume") == under_run("resume") | {(LEAD, "chat"): 2, (LEAD, SHELL): 1}
+    assert trace_of(ran, "resume") == under_run("resume", LEAD) | {
+        (LEAD, "chat"): 2,
+        (LEAD, SHELL): 1,
+    }
 
 
 def test_a_refused_request_fails_its_turn(ran):
     assert ran.runs["refused"].returncode
-    assert trace_of(ran, "refused") == under_run("refused", "!")
+    assert trace_of(ran, "refused") == under_run("refused", LEAD, "!")
 
 
 def test_usage_is_what_was_served_less_routing(ran):
@@ -125,19 +111,6 @@ def test_each_job_has_its_own_usage_and_trace(ran):
         sent = ran.backend.total("fleetglass_job_cost_usd_amount", job_id=job)
         assert sent == pytest.approx(row["cost_usd"]) != 0
     assert len({span["trace_id"] for span in ran.backend.spans}) == len(JOBS)
-
-
-def under_run(job, failed=""):
-    run = f"RUN {job}"
-    return {(None, run + failed): 1, (run, TURN + failed): 1, (TURN, LEAD + failed): 1}
-
-
-def report(ran, group):
-    return json.loads(fleetglass("cost", "--by", group, "--json", env=ran.env).stdout)["rows"]
-
-
-def usage_in(row):
-    return row["requests"], row["input_tokens"], row["cache_read_tokens"], row["output_tokens"]
 
 
 def written(served):
