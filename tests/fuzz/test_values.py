@@ -13,6 +13,7 @@ from fleetglass.core.privacy.content import Level
 from fleetglass.core.privacy.redaction import RULES, names, redact
 from fleetglass.core.records.clock import DAY
 from fleetglass.core.settings import load
+from fleetglass.features.coding.records.usage import Usage
 from fleetglass.features.coding.rules.price_list import day_rates
 from fleetglass.features.coding.rules.prices import Prices
 from fleetglass.features.console.sources.pipe_jobs import read_job
@@ -69,7 +70,7 @@ def test_a_changed_config_is_refused_in_one_line_or_works(tmp_path, attempts):
         else:
             with seen:
                 said = seen.read().state.exposition() and ""
-            Prices(chosen.prices).of("my-model", "", 0, NOW, (10**11,) * 6)
+            Prices(chosen.prices).of("my-model", "", 0, NOW, Usage(*(10**11,) * 6))
         assert said.isprintable()
         assert not said or said.startswith((str(home), "labels: ", "extra_hints: "))
 
