@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import select
 
 import pytest
 
@@ -35,6 +36,7 @@ def test_a_terminal_shows_the_address_user_and_password_together(machine):
         up(machine, stderr=stderr)
         text = b""
         while b"still running" not in text:
+            assert select.select([shown], [], [], 10)[0], text
             text += shown.read(4096)
     password, secret = secrets(machine)
     port = machine.variables["FLEETGLASS_GRAFANA_PORT"]
