@@ -11,11 +11,8 @@ import msgspec
 from fleetglass.core.ledger.database import Database, as_json
 from fleetglass.core.ledger.store import Store
 from fleetglass.core.records.base import Labels, Totals, V, picker
-from fleetglass.core.records.clock import MINUTE
+from fleetglass.core.records.clock import QUARTER
 from fleetglass.core.records.kinds import Change
-
-# Every time zone's midnight falls on a quarter of an hour of UTC.
-QUARTER = 15 * MINUTE
 
 Values = tuple[int, ...]
 Steps = dict[tuple[Labels, int], list[Values]]

@@ -9,6 +9,8 @@ SECOND = 1000
 MINUTE = 60 * SECOND
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
+# Every time zone's midnight falls on a quarter of an hour of UTC.
+QUARTER = 15 * MINUTE
 
 # How long detail stays in the ledger and in the bundled stack.
 RETENTION = 100 * DAY

@@ -4,8 +4,7 @@ from typing import Any
 
 from fleetglass.core.ledger.database import as_json
 from fleetglass.core.ledger.ledger import Ledger
-from fleetglass.core.ledger.totals import QUARTER
-from fleetglass.core.records.clock import Millis
+from fleetglass.core.records.clock import QUARTER, Millis
 from fleetglass.features.coding.records.usage import Nanos
 from fleetglass.features.tasks.records import Budget, job_of
 

@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from statistics import median
 
 from fleetglass.core.alerts.kind import AlertKind
-from fleetglass.core.ledger.totals import QUARTER
 from fleetglass.core.ledger.view import View
 from fleetglass.core.records.alerts import Alert, Severity
-from fleetglass.core.records.clock import DAY, HOUR, Millis
+from fleetglass.core.records.clock import DAY, HOUR, QUARTER, Millis
 from fleetglass.features.coding.ledger.usage import Spending
 from fleetglass.features.coding.records.activity.model_calls import USAGE_TOTALS
 from fleetglass.features.coding.records.usage import DOLLAR, Nanos, Spend

@@ -1,5 +1,6 @@
 """Intake for coding sessions: each record's job and price, and the remainders that follow."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
@@ -7,10 +8,9 @@ from msgspec.structs import replace
 from fleetglass.core.ledger.ledger import Ledger
 from fleetglass.core.ledger.records import Found
 from fleetglass.core.ledger.store import Store
-from fleetglass.core.ledger.totals import QUARTER
 from fleetglass.core.privacy.redaction import redact_name
 from fleetglass.core.records.base import Record
-from fleetglass.core.records.clock import RETENTION, SECOND, Millis
+from fleetglass.core.records.clock import QUARTER, RETENTION, SECOND, Millis
 from fleetglass.core.settings import Settings
 from fleetglass.features.coding.intake.attribution import Attribution
 from fleetglass.features.coding.intake.projects import Projects
@@ -52,6 +52,8 @@ class Accounts:
         self._edition: Store[str] = ledger.store("price_edition", str)
         # For each fork and copy, the session that it came from.
         self._parents: Store[str] = ledger.store("session_parents", str)
+        # The reverse of that, made afresh for each step of reconciling.
+        self._children = defaultdict[str, list[str]](list)
 
     def note(self, notes: Sequence[SessionNote]) -> None:
         sessions = self._sessions
@@ -99,6 +101,9 @@ class Accounts:
         if not sessions:
             return None
         notes = self._sessions.notes(sessions)
+        self._children.clear()
+        for child, parent in self._parents.items():
+            self._children[parent].append(child)
         # Together, because one at a time each would decode a page of the outbox.
         totals = (note for own in notes.values() for note in own if isinstance(note, ClientTotal))
         firsts = self._ledger.records.find(total.first_call for total in totals)
@@ -143,7 +148,7 @@ class Accounts:
             if not (totals and (start := reconciliation.inherited(theirs, totals[0]))):
                 return
         # Where the copy was read first, it is the original that has the subagents' files.
-        for copy in [child for child, parent in self._parents.items() if parent == session]:
+        for copy in self._children.get(session, ()):
             shared = reconciliation.shared_segments(totals, self._totals(copy))
             itemised += [row for row in self._itemised(copy) if row.segment in shared]
         yield from reconciliation.remainders(totals, start, itemised, self.prices.is_list_price)
@@ -169,6 +174,7 @@ class Accounts:
                 parent = FORGOTTEN
         if parent:
             self._parents.put({total.session: parent})
+            self._children[parent].append(total.session)
             self._sessions.mark([parent])
         return parent
 

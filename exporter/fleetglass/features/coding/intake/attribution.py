@@ -8,9 +8,8 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from fleetglass.core.ledger.ledger import Ledger
-from fleetglass.core.ledger.totals import QUARTER
 from fleetglass.core.records.base import Record
-from fleetglass.core.records.clock import RETENTION, SECOND, Millis
+from fleetglass.core.records.clock import QUARTER, RETENTION, SECOND, Millis
 from fleetglass.features.coding import clients
 from fleetglass.features.coding.ledger import usage
 from fleetglass.features.coding.ledger.sessions import Sessions

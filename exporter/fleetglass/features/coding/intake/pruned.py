@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from fleetglass.core.ledger.ledger import Ledger
-from fleetglass.core.ledger.totals import QUARTER
+from fleetglass.core.records.clock import QUARTER
 from fleetglass.features.coding.ledger import usage
 from fleetglass.features.coding.ledger.steps import StepLog
 from fleetglass.features.coding.ledger.usage import Spending, SpendKey

@@ -8,10 +8,9 @@ from msgspec.structs import replace
 
 from fleetglass.core.errors import explain
 from fleetglass.core.ledger.ledger import Ledger
-from fleetglass.core.ledger.totals import QUARTER
 from fleetglass.core.messages import announce
 from fleetglass.core.records.base import Record, identity
-from fleetglass.core.records.clock import MINUTE, RETENTION, SECOND, Millis
+from fleetglass.core.records.clock import MINUTE, QUARTER, RETENTION, SECOND, Millis
 from fleetglass.features.coding.ledger.sessions import Sessions
 from fleetglass.features.coding.ledger.steps import StepLog
 from fleetglass.features.coding.ledger.summaries import Summaries

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from fleetglass.core.ledger.ledger import Ledger
 from fleetglass.core.ledger.outbox import FOREVER
-from fleetglass.core.ledger.totals import QUARTER, Values
-from fleetglass.core.records.clock import Millis
+from fleetglass.core.ledger.totals import Values
+from fleetglass.core.records.clock import QUARTER, Millis
 from fleetglass.features.coding.ledger.steps import StepLog
 from fleetglass.features.coding.records.activity import ModelCall
 from fleetglass.features.coding.records.activity.model_calls import USAGE_TOTALS

@@ -8,8 +8,7 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from fleetglass.core.ledger.ledger import Ledger
-from fleetglass.core.ledger.totals import QUARTER
-from fleetglass.core.records.clock import SECOND
+from fleetglass.core.records.clock import QUARTER, SECOND
 from fleetglass.features.coding.clients.unread import UnreadClient
 from fleetglass.features.coding.ledger.summaries import Summaries
 from fleetglass.features.coding.ledger.usage import Spending

@@ -6,8 +6,7 @@ from itertools import chain
 from operator import attrgetter
 from posixpath import isabs
 
-from fleetglass.core.ledger.totals import QUARTER
-from fleetglass.core.records.clock import MINUTE, Millis
+from fleetglass.core.records.clock import MINUTE, QUARTER, Millis
 from fleetglass.features.coding.ledger.summaries import Contents
 from fleetglass.features.coding.ledger.usage import SpendKey
 from fleetglass.features.coding.records.activity import Commit, FileChange, PullRequest

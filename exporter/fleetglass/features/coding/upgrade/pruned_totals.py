@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from msgspec.structs import replace
 
 from fleetglass.core.ledger.ledger import Ledger
-from fleetglass.core.ledger.totals import QUARTER
+from fleetglass.core.records.clock import QUARTER
 from fleetglass.features.coding.clients import claude_code
 from fleetglass.features.coding.ledger.usage import Spending, SpendKey
 from fleetglass.features.coding.records.activity import ModelCall

@@ -9,8 +9,7 @@ from fleetglass.core.ledger.database import as_json
 from fleetglass.core.ledger.ledger import Ledger
 from fleetglass.core.ledger.outbox import Place
 from fleetglass.core.ledger.store import Store
-from fleetglass.core.ledger.totals import QUARTER
-from fleetglass.core.records.clock import Millis
+from fleetglass.core.records.clock import QUARTER, Millis
 from fleetglass.core.records.kinds import Change
 from fleetglass.features.jobs.records.runs import Outcome, Run, RunTiming
 

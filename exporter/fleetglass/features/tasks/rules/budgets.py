@@ -4,10 +4,9 @@ from collections import Counter
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from fleetglass.core.ledger.totals import QUARTER
 from fleetglass.core.ledger.view import View
 from fleetglass.core.records.base import identity
-from fleetglass.core.records.clock import DAY, HOUR, SECOND, Millis
+from fleetglass.core.records.clock import DAY, HOUR, QUARTER, SECOND, Millis
 from fleetglass.features.coding.records.usage import Nanos
 from fleetglass.features.tasks.ledger import Covered
 from fleetglass.features.tasks.records import Budget, Period
