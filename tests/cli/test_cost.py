@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import os
 
 import pytest
 
@@ -186,3 +187,16 @@ def test_totals_are_never_taken_for_whole_while_an_exporter_takes_in_a_batch(
         *((dollars, False) for dollars in (0, 3, 6, 9)),
         (12, True),
     ]
+
+
+@pytest.mark.skipif(os.cpu_count() == 1, reason="needs two processors")
+def test_a_new_ledgers_prices_are_loaded_by_another_process(spend, tmp_path):
+    def report():
+        environment = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
+        done = fleetglass("cost", "--json", "--home", tmp_path / "state", env=environment)
+        return json.loads(done.stdout)["totals"]["cost_usd"], "genai_prices" in done.stderr
+
+    lead = spend(dollars=3)
+    assert report() == (3, False)
+    lead.reply(model="claude-haiku-4-5", output=1_000_000)
+    assert report() == (8, True)

@@ -6,13 +6,12 @@ import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any, NoReturn
 
 from fleetglass import __version__
-from fleetglass.cli import arguments
+from fleetglass.cli import arguments, flags
 from fleetglass.cli.command import Command
 from fleetglass.core.errors import explain, printable
 from fleetglass.features import FEATURES
@@ -20,8 +19,7 @@ from fleetglass.features import FEATURES
 
 class Parser(argparse.ArgumentParser):
     def __init__(self, **options: Any) -> None:
-        # Each added argument makes a formatter, and one that measures the terminal loads `shutil`.
-        super().__init__(formatter_class=partial(argparse.HelpFormatter, width=80), **options)
+        super().__init__(formatter_class=flags.FIXED_WIDTH, **options)
 
     def format_help(self) -> str:
         self.formatter_class = argparse.HelpFormatter
@@ -83,7 +81,13 @@ def program() -> int:
     if not ((command := _named_in(sys.argv[1:])) and command.is_brief):
         return main()
     gc.disable()
-    status = main()
+    if command.first_needs:
+        from fleetglass.cli.first_run import preloading
+
+        with preloading(command.first_needs, sys.argv[2:]):
+            status = main()
+    else:
+        status = main()
     # After an error, `main` has not flushed.
     with suppress(Exception):
         sys.stdout.flush()

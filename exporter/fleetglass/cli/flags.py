@@ -1,6 +1,10 @@
 """Flags that several commands share. Each is named after its setting."""
 
 import argparse
+from functools import partial
+
+# Each added argument makes a formatter, and one that measures the terminal loads `shutil`.
+FIXED_WIDTH = partial(argparse.HelpFormatter, width=80)
 
 
 def add_home(parser: argparse.ArgumentParser) -> None:

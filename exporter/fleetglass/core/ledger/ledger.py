@@ -19,7 +19,7 @@ from fleetglass.core.ledger.totals import Sums
 from fleetglass.core.records.clock import MINUTE, RETENTION, Millis
 from fleetglass.core.records.flaws import Flaw
 from fleetglass.core.records.kinds import AnyFact
-from fleetglass.core.settings import Settings, private_folder
+from fleetglass.core.settings import LEDGER, Settings, private_folder
 from fleetglass.features import modules
 
 T = TypeVar("T")
@@ -51,7 +51,7 @@ class ReadStatus(msgspec.Struct, frozen=True):
 class Ledger:
     def __init__(self, settings: Settings) -> None:
         try:
-            self.db = Database(private_folder(settings.home) / "ledger.db")
+            self.db = Database(private_folder(settings.home) / LEDGER)
         except OSError as error:
             cause = explain(error)
             raise Problem(f"{cause}. Set FLEETGLASS_HOME to a folder you can write to.") from None

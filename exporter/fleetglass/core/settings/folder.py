@@ -10,7 +10,9 @@ from pathlib import Path
 
 from fleetglass.core.errors import Problem, printable
 
-# In the state folder: what opens the sidecar.
+# These are in the state folder.
+LEDGER = "ledger.db"
+# What opens the sidecar.
 TOKEN, SIGN_IN = "token", "sign-in"
 # What opens the OTLP receiver, and nothing else.
 INGEST_TOKEN = "ingest-token"

@@ -36,10 +36,14 @@ def state_folder(environ: Mapping[str, str]) -> Path:
     return platformdirs.user_state_path("fleetglass")
 
 
+def home_of(flags: Mapping[str, object], environ: Mapping[str, str] = os.environ) -> Path:
+    """The state folder of a command."""
+    return _path(str(flags["home"])) if flags.get("home") else state_folder(environ)
+
+
 def private_home(flags: Mapping[str, object], environ: Mapping[str, str] = os.environ) -> Path:
-    """The state folder of a command, closed to other users."""
-    home = _path(str(flags["home"])) if flags.get("home") else state_folder(environ)
-    keep_private(home)
+    """The same, closed to other users."""
+    keep_private(home := home_of(flags, environ))
     return home
 
 

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 TELEMETRY = "telemetry"
 # The same for what Claude Code hands to its status line.
 STATUS_LINE = "status-line"
+# It is slow to import, so it is called by name.
+PRICE_LIST = f"{__name__}.rules.price_list"
 
 
 def _processes(client: str, path: str, folder: str) -> Listed:

@@ -5,6 +5,7 @@ from importlib import import_module
 
 from fleetglass.cli import flags
 from fleetglass.cli.command import Command
+from fleetglass.features.coding import PRICE_LIST
 
 
 def _cost(parser: ArgumentParser) -> None:
@@ -46,9 +47,21 @@ def _hooks(parser: ArgumentParser) -> None:
 
 
 COMMANDS = (
-    Command("cost", "report tokens and estimated spend", _cost, position=80, is_brief=True),
     Command(
-        "sessions", "list coding sessions, or explain one", _sessions, position=82, is_brief=True
+        "cost",
+        "report tokens and estimated spend",
+        _cost,
+        position=80,
+        is_brief=True,
+        first_needs=PRICE_LIST,
+    ),
+    Command(
+        "sessions",
+        "list coding sessions, or explain one",
+        _sessions,
+        position=82,
+        is_brief=True,
+        first_needs=PRICE_LIST,
     ),
     Command(
         "quota", "show how far each plan's limits are used", _quota, position=86, is_brief=True

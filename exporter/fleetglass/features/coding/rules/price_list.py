@@ -8,10 +8,10 @@ from datetime import UTC, date, datetime
 from genai_prices.data_snapshot import get_snapshot
 from genai_prices.types import ModelInfo, StartDateConstraint, TieredPrices, TimeOfDateConstraint
 
-from fleetglass.core.ledger.totals import QUARTER
-from fleetglass.core.records.clock import DAY, SECOND
+from fleetglass.core.records.clock import DAY, QUARTER, SECOND
 from fleetglass.features.coding.records.usage import Rates
 
+_LIST = get_snapshot()
 # Claude Code charges no premium for long contexts on these.
 _FLAT = re.compile(r"claude-sonnet-4-5")
 # Names in Bedrock's and Vertex's style reveal no provider to the library.
@@ -55,7 +55,7 @@ def change_days(model: str) -> list[int] | None:
 def _find(model: str) -> ModelInfo | None:
     for name, provider in _spellings(model.lower()):
         with suppress(LookupError):
-            return get_snapshot().find_provider_model(name, None, provider, None)[1]
+            return _LIST.find_provider_model(name, None, provider, None)[1]
     return None
 
 
@@ -79,7 +79,7 @@ def _spellings(model: str) -> Iterator[tuple[str, str | None]]:
 
 def _resold(name: str, undated: str) -> list[str]:
     """That very model, then its undated name, then its snapshots."""
-    listed = (m.id for p in get_snapshot().providers if p.id == "openrouter" for m in p.models)
+    listed = (m.id for p in _LIST.providers if p.id == "openrouter" for m in p.models)
     snapshot = re.compile(rf"qwen/{re.escape(undated)}-[\d-]+")
     return [f"qwen/{name}", f"qwen/{undated}", *filter(snapshot.fullmatch, listed)]
 

@@ -10,8 +10,10 @@ from typing import Any, NamedTuple
 
 from fleetglass import __version__
 from fleetglass.core.ledger.ledger import Ledger
+from fleetglass.core.processes import preloading
 from fleetglass.core.records.clock import DAY, Millis
 from fleetglass.core.settings import Price
+from fleetglass.features.coding import PRICE_LIST
 from fleetglass.features.coding.records.activity import Basis, ModelCall
 from fleetglass.features.coding.records.charges import charge
 from fleetglass.features.coding.records.usage import Nanos, Rates, Usage
@@ -107,15 +109,11 @@ class Prices:
     def _listed(self, model: str, band: int, day: int) -> tuple[Rates, ...]:
         """Kept under the day since which they hold, so that a new day needs no price list."""
         if model not in self._changes:
-            from fleetglass.features.coding.rules.price_list import change_days
-
-            self._changes.put({model: _Changes(change_days(model))})
+            self._changes.put({model: _Changes(preloading.call(PRICE_LIST, "change_days", model))})
         if (changes := self._changes[model].days) is not None:
             day = max((change for change in changes if change <= day), default=0)
         if (name := f"{model} {band} {day}") not in self._kept:
-            from fleetglass.features.coding.rules.price_list import day_rates
-
-            self._kept.put({name: day_rates(model, band, day)})
+            self._kept.put({name: preloading.call(PRICE_LIST, "day_rates", model, band, day)})
         listed: tuple[Rates, ...] = self._kept[name]
         return listed
 
