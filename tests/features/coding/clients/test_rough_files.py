@@ -12,7 +12,7 @@ from fleetglass.core.files.foreign_json import MAX_VALUES
 from fleetglass.core.files.json_lines import MAX_TRANSCRIPT_LINE_BYTES
 from fleetglass.core.records.clock import DAY, wall_clock
 from fleetglass.features.coding.records.activity import ToolCall
-from fleetglass.features.coding.sources.transcripts.source import PARALLEL_BYTES
+from fleetglass.features.coding.sources.transcripts.source import BATCH_BYTES
 from tests.fleets import Observer
 from tests.machine import Machine
 from tests.programs import FLEETGLASS, eventually
@@ -135,14 +135,14 @@ def test_huge_lines_in_a_huge_file_stay_within_the_memory_bound(tmp_path, lead):
 
 @pytest.fixture(scope="module")
 def backlog(tmp_path_factory):
-    """Enough to be read by several processes."""
+    """Enough to be read by several processes, which outlast the first batch."""
     if psutil.cpu_count() == 1:
         pytest.skip("needs two processors")
     folder = tmp_path_factory.mktemp("backlog")
     for n in range(40):
         lead = Transcript(folder, f"s{n}", f"p{n % 3}", wall_clock() - DAY).prompt()
         for step in range(50):
-            lead.use(f"{n} {step}").result(f"{n} {step}", "x" * (PARALLEL_BYTES // 3000))
+            lead.use(f"{n} {step}").result(f"{n} {step}", "x" * (BATCH_BYTES // 3000))
         lead.reply(dollars=3).exit(4)
     return folder
 

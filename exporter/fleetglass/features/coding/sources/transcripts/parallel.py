@@ -1,46 +1,34 @@
-"""Parsing a large backlog in other processes, while this one books what they found."""
+"""Parsing a large backlog on several cores, while this process also books what is found."""
 
-import gc
-import multiprocessing
 import os
-import signal
-import threading
-from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import Future, ProcessPoolExecutor
+from functools import partial
 
 import msgspec
 
+from fleetglass.core.processes.workers import Workers
 from fleetglass.features.coding.sources.transcripts.thread import Options
 from fleetglass.features.coding.sources.transcripts.units import TASK_BYTES, Findings, Parser, Unit
 
 # One process books what the workers parse, and cannot keep up with more of them.
 MAX_WORKERS = 3
-TASKS_AHEAD = 8
-# With detail, the parent has the most to do, so where cores are few it must not wait for one.
-NICENESS = 8
 
 
 def parse_in_order(parse: Parser, units: list[Unit], options: Options) -> Iterator[Findings]:
-    # Forking is quicker, but not safe once there are threads.
-    context = multiprocessing.get_context("fork" if threading.active_count() == 1 else "spawn")
-    workers = min(os.cpu_count() or 1, MAX_WORKERS)
-    decoder = msgspec.msgpack.Decoder(list[Findings])
-    pending: deque[Future[bytes] | Unit] = deque()
+    groups, decoder = list(_groups(units)), msgspec.msgpack.Decoder(list[Findings])
+    tasks = [group for group in groups if not _is_too_large(group)]
+    spare_cores = min((os.cpu_count() or 1) - 1, MAX_WORKERS)
+    with Workers(partial(_parse, parse, options), tasks, spare_cores) as workers:
+        for group in groups:
+            if _is_too_large(group):
+                yield from parse(group[0], options)
+            else:
+                yield from decoder.decode(workers.next_result())
 
-    def take() -> Iterator[Findings]:
-        task = pending.popleft()
-        yield from parse(task, options) if isinstance(task, Unit) else decoder.decode(task.result())
 
-    niceness = 0 if options.usage_only else NICENESS
-    with ProcessPoolExecutor(workers, context, _follow_parent, (niceness,)) as pool:
-        for group in _groups(units):
-            too_large = group[0].unread > 2 * TASK_BYTES
-            pending.append(group[0] if too_large else pool.submit(_parse, parse, group, options))
-            if len(pending) > TASKS_AHEAD:
-                yield from take()
-        while pending:
-            yield from take()
+def _is_too_large(group: list[Unit]) -> bool:
+    """To be held in memory at once. Such a unit is alone in its group."""
+    return group[0].unread > 2 * TASK_BYTES
 
 
 def _groups(units: list[Unit]) -> Iterator[list[Unit]]:
@@ -54,19 +42,5 @@ def _groups(units: list[Unit]) -> Iterator[list[Unit]]:
     yield group
 
 
-def _parse(parse: Parser, units: list[Unit], options: Options) -> bytes:
+def _parse(parse: Parser, options: Options, units: list[Unit]) -> bytes:
     return msgspec.msgpack.encode([part for unit in units for part in parse(unit, options)])
-
-
-def _follow_parent(niceness: int) -> None:
-    """End with the parent, however it ends: a forked orphan would keep the ledger's lock."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    gc.disable()
-    os.nice(niceness)
-
-    def wait() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
-
-    threading.Thread(target=wait, daemon=True).start()
