@@ -1,8 +1,9 @@
 """What a feature does to its own records on their way into the ledger."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
 from typing import Any
+
+import msgspec
 
 from fleetglass.core.ledger.ledger import Ledger
 from fleetglass.core.pipeline.source import Batch
@@ -11,8 +12,7 @@ from fleetglass.core.records.kinds import AnyRecord
 from fleetglass.core.settings import Settings
 
 
-@dataclass
-class Arrival:
+class Arrival(msgspec.Struct):
     """A batch, and what is known of when it came."""
 
     source: str
@@ -26,11 +26,10 @@ class Arrival:
     # Whether only its usage is to be booked. A full reading will come to the same input again.
     usage_only: bool = False
     # Records that `review` took from the batch. They are neither cleaned nor booked with it.
-    set_aside: list[AnyRecord] = field(default_factory=list)
+    set_aside: list[AnyRecord] = []
 
 
-@dataclass
-class Due:
+class Due(msgspec.Struct):
     """Records to book, and their `after`."""
 
     records: Sequence[AnyRecord] = ()

@@ -1,11 +1,11 @@
 """Reading the sources into the ledger, a batch at a time, most urgent first."""
 
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import msgspec
 from msgspec.structs import replace
 
 from fleetglass.core.errors import explain
@@ -24,8 +24,7 @@ from fleetglass.core.settings import Settings
 ABSENT_INTERVAL: Millis = 3 * SECOND
 
 
-@dataclass
-class _SourceState:
+class _SourceState(msgspec.Struct, dict=True):
     """One source, and what it is waiting to read."""
 
     source: Source[Any]
@@ -33,7 +32,7 @@ class _SourceState:
     last_read: Millis = 0
     rescanned: Millis = 0
     rescan: bool = True
-    changed: set[Path] = field(default_factory=set)
+    changed: set[Path] = set()
     batches: Iterator[Batch[Any]] | None = None
     caught_up: bool = False
     progress: float = 0

@@ -4,9 +4,10 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+
+import msgspec
 
 from fleetglass.core.records.clock import MINUTE, Millis
 from fleetglass.core.records.kinds import AnyFact, AnyRecord
@@ -34,13 +35,12 @@ class Watch(NamedTuple):
         return inside and path.name.lower().endswith(self.endings)
 
 
-@dataclass
-class Batch(Generic[P]):
+class Batch(msgspec.Struct, Generic[P]):
     """What commits together. In the two mappings, None removes an entry."""
 
-    records: list[AnyRecord] = field(default_factory=list)
-    positions: dict[str, P | None] = field(default_factory=dict)
-    facts: dict[str, AnyFact | None] = field(default_factory=dict)
+    records: list[AnyRecord] = []
+    positions: dict[str, P | None] = {}
+    facts: dict[str, AnyFact | None] = {}
     # The text that a failed run wrote. Asked for one run at a time, to bound memory.
     output_of: Callable[[Any], str] | None = None
     # How much of this reading is done, from 0 to 1.
@@ -66,8 +66,7 @@ def combined(batches: Iterable[Batch[P]]) -> Iterator[Batch[P]]:
     yield whole
 
 
-@dataclass
-class Memory(Generic[P]):
+class Memory(msgspec.Struct, Generic[P]):
     """What the ledger holds for one source. The mappings follow each commit."""
 
     machine: str

@@ -5,7 +5,6 @@ end and with a default, and never change a tag.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from operator import itemgetter
 from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
@@ -22,8 +21,7 @@ Tally = tuple[Labels, tuple[int, ...]]
 V = TypeVar("V", bound=NamedTuple)
 
 
-@dataclass(frozen=True, eq=False)
-class Totals(Generic[V]):
+class Totals(msgspec.Struct, Generic[V], frozen=True, eq=False):
     """The table in which one kind of record is added up."""
 
     table: str

@@ -5,10 +5,11 @@ import re
 from collections import Counter, OrderedDict
 from collections.abc import Callable, Hashable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import msgspec
 
 from fleetglass.core.files.compressed import DamagedError, open_transcript
 from fleetglass.core.files.listing import files_under
@@ -49,15 +50,14 @@ class ParentSpan(NamedTuple):
     trace_id: bytes
 
 
-@dataclass
-class Outline:
+class Outline(msgspec.Struct):
     """What one rollout holds for its thread's children."""
 
     session: str = ""
-    turns: dict[int, ParentSpan] = field(default_factory=dict)
+    turns: dict[int, ParentSpan] = {}
     # The calls that gave work to each subagent.
-    calls: dict[str, list[ParentSpan]] = field(default_factory=dict)
-    rows: list[tuple[Millis, Hashable]] = field(default_factory=list)
+    calls: dict[str, list[ParentSpan]] = {}
+    rows: list[tuple[Millis, Hashable]] = []
 
     def add_turns(self, records: Iterable[Record]) -> None:
         for record in records:
