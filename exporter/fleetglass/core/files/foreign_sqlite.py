@@ -4,14 +4,12 @@ The fleet's recorder does not wait on a busy database, so even a reader's shared
 a row. We take none, and instead throw away whatever was read while the file changed.
 """
 
-import shutil
 import sqlite3
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
-from functools import partial
+from operator import methodcaller
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TypeVar
 
 from fleetglass.core.errors import Problem
@@ -62,6 +60,9 @@ def with_its_log(path: Path) -> Iterator[Path]:
     if not _lacks_index(path):
         yield path
         return
+    import shutil
+    from tempfile import TemporaryDirectory
+
     with TemporaryDirectory(prefix="fleetglass-") as folder:
         copy, before = Path(folder, "copy.db"), _version(path)
         shutil.copyfile(path, copy)
@@ -91,7 +92,7 @@ def _run(path: Path, query: Callable[[sqlite3.Connection], T], has_index: bool) 
     # provided that it leaves their shared index alone: rebuilding that would lock them out.
     mode = "mode=ro&readonly_shm=1" if has_index else "immutable=1"
     with closing(sqlite3.connect(f"{path.as_uri()}?{mode}", uri=True)) as db:
-        db.text_factory = partial(str, encoding="utf-8", errors="replace")
+        db.text_factory = methodcaller("decode", "utf-8", "replace")
         # So that all its statements see the same rows.
         db.execute("BEGIN")
         return query(db)

@@ -11,7 +11,7 @@ from fleetglass.features.coding.records.settling import Ending
 FIRST_MODEL = "gpt-5"
 
 
-class UsageNotes(msgspec.Struct, array_like=True):
+class UsageNotes(msgspec.Struct, array_like=True, gc=False):
     model: str = FIRST_MODEL
     # None until the rollout records a tier.
     mode: str | None = None
@@ -22,6 +22,8 @@ class UsageNotes(msgspec.Struct, array_like=True):
     # Hashes of totals that may be repeated: the last few, and the last under each rate limit.
     recent: list[int] = []
     by_limit: dict[int, int] = {}
+    # The largest input among the totals seen. None in a position that was stored without it.
+    most_input: int | None = None
 
 
 class Script(msgspec.Struct, array_like=True):

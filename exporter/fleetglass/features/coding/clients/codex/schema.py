@@ -17,7 +17,7 @@ Counts = tuple[int, ...]
 _UUID7 = re.compile(r"([0-9a-f]{8})-([0-9a-f]{4})-7[0-9a-f]{3}-")
 
 
-class CodexTokens(msgspec.Struct, frozen=True):
+class CodexTokens(msgspec.Struct, frozen=True, gc=False):
     input_tokens: Count = 0
     cached_input_tokens: Count = 0
     cache_write_input_tokens: Count = 0
@@ -25,8 +25,19 @@ class CodexTokens(msgspec.Struct, frozen=True):
     reasoning_output_tokens: Count = 0
 
     def counts(self) -> Counts:
-        counts = msgspec.structs.astuple(self)
-        return tuple(count or 0 for count in counts) if None in counts else counts
+        return (
+            self.input_tokens or 0,
+            self.cached_input_tokens or 0,
+            self.cache_write_input_tokens or 0,
+            self.output_tokens or 0,
+            self.reasoning_output_tokens or 0,
+        )
+
+
+def spelt(counts: Counts) -> str:
+    """For identities, which are stored. It is `str(counts)` in half the time."""
+    sent, cached, written, output, reasoning = counts
+    return f"({sent}, {cached}, {written}, {output}, {reasoning})"
 
 
 def usage_of(counts: Counts) -> Usage:
@@ -38,7 +49,7 @@ def usage_of(counts: Counts) -> Usage:
     return tuple.__new__(Usage, (sent - cached - written, output, cached, written, 0, 0))
 
 
-class Info(msgspec.Struct, frozen=True):
+class Info(msgspec.Struct, frozen=True, gc=False):
     last_token_usage: CodexTokens | None = None
     total_token_usage: CodexTokens | None = None
     model: str | None = None
@@ -62,7 +73,7 @@ class Item(msgspec.Struct):
     error: Any = None
 
 
-class Payload(msgspec.Struct):
+class Payload(msgspec.Struct, gc=False):
     """The fields of every kind of line. Those whose shape differs between versions are `Any`."""
 
     type: str = ""
@@ -108,7 +119,7 @@ class Payload(msgspec.Struct):
     agent_thread_id: Any = None
 
 
-class RolloutLine(msgspec.Struct):
+class RolloutLine(msgspec.Struct, gc=False):
     type: str = ""
     timestamp: Time = None
     payload: Payload | None = None

@@ -121,7 +121,7 @@ class CodexSession(SessionReader[RolloutLine, RolloutNotes]):
         name = file.path.rpartition("/")[2].removesuffix(COMPRESSED).removesuffix(".jsonl")
         notes = RolloutNotes(header.id or name, is_child=bool(origin.parent))
         notes.toolbox.has_items = header.history_mode == "paginated"
-        notes.account = account_of(header)
+        notes.account, notes.meter.most_input = account_of(header), 0
         ancestor = origin.spawner
         if header.history_base:
             # Its history is in another file, and its total goes on from there.

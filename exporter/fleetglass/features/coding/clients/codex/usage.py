@@ -9,7 +9,7 @@ from fleetglass.features.coding.clients.codex.schema import (
     Info,
     Payload,
     field,
-    text,
+    spelt,
     usage_of,
 )
 from fleetglass.features.coding.sources.transcripts.thread import Recorder
@@ -23,16 +23,17 @@ REMEMBERED = 32
 
 def measure(meter: UsageNotes, kind: str, payload: Payload) -> Counts:
     """Follow one of the METERED lines. Gives the counts of a new request, if it tells of one."""
+    if kind == "token_count" and payload.info:
+        limit = field(payload.rate_limits, "limit_id")
+        return _token_count(meter, payload.info, limit if isinstance(limit, str) else "")
+    if kind == "token_usage_record" and payload.usage:
+        meter.model, meter.recorded = payload.model or meter.model, True
+        return payload.usage.counts()
     if kind == "turn_context":
         meter.model = payload.model or meter.model
     elif kind == "thread_settings_applied":
         # These are all of the thread's settings, so one without a tier had the standard one.
         meter.mode = mode_of(field(payload.thread_settings, "service_tier"))
-    elif kind == "token_usage_record" and payload.usage:
-        meter.model, meter.recorded = payload.model or meter.model, True
-        return payload.usage.counts()
-    elif kind == "token_count" and payload.info:
-        return _token_count(meter, payload.info, text(payload.rate_limits, "limit_id"))
     return ()
 
 
@@ -42,7 +43,7 @@ def book(
     """`mode` is for a request whose rollout records no tier."""
     if any(usage := usage_of(counts)):
         # With the counts, because a proxy may number its responses from 1 at each start.
-        id = f"codex {response or at} {meter.model} {counts}"
+        id = f"codex {response or at} {meter.model} {spelt(counts)}"
         call = recorder.model_call(id, at, meter.model, usage)
         call.response_id, call.reasoning = response, counts[-1]
         call.mode = mode if meter.mode is None else meter.mode
@@ -64,11 +65,15 @@ def _token_count(meter: UsageNotes, info: Info, limit: str) -> Counts:
 
 def _is_repeat(meter: UsageNotes, total: Counts, last: Counts, limit: str) -> bool:
     """The line is written again whenever a rate limit is refreshed, even after newer ones."""
-    mark = identity(str(total))
+    mark = identity(spelt(total))
     if total == last != meter.total and not limit:
         # Old versions count from zero again when a session is resumed.
         meter.recent.clear()
-    known = total == meter.total or mark in meter.recent or mark in meter.by_limit.values()
+    if meter.most_input is not None and total[0] > meter.most_input:
+        # As nearly all are, so this saves the search.
+        known, meter.most_input = False, total[0]
+    else:
+        known = total == meter.total or mark in meter.recent or mark in meter.by_limit.values()
     if not known:
         meter.recent.append(mark)
         del meter.recent[:-REMEMBERED]

@@ -31,7 +31,7 @@ def calls_in(rows: Rows, session: Session, thread: Thread, client: str) -> dict[
         if not (failure or any(usage)):
             continue
         is_copy = at < session.created
-        calls[id] = ModelCall(
+        calls[id] = call = ModelCall(
             key=identity(f"call opencode {at} {message.model} {usage.context} {usage.output}"),
             at=at,
             ended=at,
@@ -46,15 +46,15 @@ def calls_in(rows: Rows, session: Session, thread: Thread, client: str) -> dict[
             model=message.model or "unknown",
             usage=usage,
             segment=COPIED if is_copy else 0,
-            stop_reason=message.finish or "",
-            reasoning=message.tokens.reasoning or 0,
-            error=failure,
-            stated=stated_price(message.cost),
-            provider=provider_name(provider),
-            subagent=thread.actor and (message.agent or UNTYPED),
             # Two requests that are alike in all else still count as two.
             request=0 if is_copy else identity(id),
         )
+        # With more than 15 keywords, Python builds a dict for the call, which is six times slower.
+        call.stop_reason, call.error = message.finish or "", failure
+        call.reasoning, call.stated = message.tokens.reasoning or 0, stated_price(message.cost)
+        call.provider = provider_name(provider)
+        if thread.actor:
+            call.subagent = message.agent or UNTYPED
     return calls
 
 

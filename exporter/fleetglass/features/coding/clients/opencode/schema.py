@@ -46,7 +46,8 @@ class Tokens(msgspec.Struct, frozen=True, gc=False):
             output += reasoning
         if input < 0 or output < 0:
             input, output = max(input, 0), max(output, 0)
-        return Usage(input=input, output=output, cache_read=read, write_5m=write)
+        # In the order of its fields: keywords take three times as long, for every request.
+        return tuple.__new__(Usage, (input, output, read, write, 0, 0))
 
 
 class MessageTime(msgspec.Struct, gc=False):
