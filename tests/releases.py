@@ -9,7 +9,7 @@ import pytest
 
 from tests.programs import need
 
-COMMITS = {"0.1.0": "5afd302", "0.2.0": "cfef655", "0.3.0": "2d100da"}
+COMMITS = {"0.1.0": "5afd302", "0.2.0": "cfef655", "0.3.0": "2d100da", "0.4.0": "82c4256"}
 
 
 def release(version, folder):

@@ -35,6 +35,8 @@ def caught_up(
     """Read the sources first, unless a running exporter is doing that."""
     with Ledger(settings) as ledger:
         if ledger.db.writable:
+            if usage_only:
+                ledger.db.checkpoint_early()
             reader = Reader(settings, ledger, only, usage_only)
             with showing_progress() as progress:
                 while reader.step(wall_clock()):

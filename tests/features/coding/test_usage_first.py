@@ -18,10 +18,11 @@ from fleetglass.core.privacy.content import Level
 from fleetglass.core.records.clock import DAY, HOUR, MINUTE
 from fleetglass.core.settings import Price
 from fleetglass.core.signals import translate
+from fleetglass.features.coding.ledger.sessions import Sessions
 from fleetglass.features.coding.ledger.usage import Spending
 from fleetglass.features.coding.records import call_bundles
 from fleetglass.features.coding.records.activity import Activity, ModelCall, ToolCall, Turn
-from fleetglass.features.coding.records.sessions import Launch, hashed_path
+from fleetglass.features.coding.records.sessions import Launch, hashed_path, unnamed
 from fleetglass.features.coding.records.usage import Rates, Usage
 from fleetglass.features.coding.sources.transcripts import source
 from fleetglass.features.tasks.ledger import Covered
@@ -34,7 +35,7 @@ from tests.machine import Machine
 from tests.readings import read_all, read_usage
 from tests.releases import release
 from tests.rollouts import Rollout
-from tests.transcripts import SAMPLES, SONNET, START, Transcript, append, by, spans, totals
+from tests.transcripts import SAMPLES, SONNET, START, Transcript, append, by, iso, spans, totals
 
 # After the last line of every sample.
 LATER = 1_830_000_000_000
@@ -58,8 +59,8 @@ def seen(tmp_path):
 @pytest.fixture(autouse=True)
 def as_if_large(monkeypatch):
     """Small files then go the ways of large ones: in bundles, and in many pieces to skim."""
-    monkeypatch.setattr(call_bundles, "MIN_CALLS", 1)
-    monkeypatch.setattr(json_lines, "READ_BYTES", 12_000)
+    monkeypatch.setattr(call_bundles, "MIN_RECORDS", 1)
+    monkeypatch.setattr(json_lines, "READ_BYTES", 3000)
 
 
 def latest(seen, kind):
@@ -99,8 +100,8 @@ def test_each_sample(tmp_path, folder):
 def test_any_order_of_readers_growth_and_kills_equals_one_import(tmp_path, monkeypatch, seed):
     random, folder = Random(seed), tmp_path / "growing"
     monkeypatch.setattr(source, "BATCH_RECORDS", 3)
-    monkeypatch.setattr(call_bundles, "MIN_CALLS", random.choice([1, 2, 1000]))
-    monkeypatch.setattr(json_lines, "READ_BYTES", random.randint(2000, 30_000))
+    monkeypatch.setattr(call_bundles, "MIN_RECORDS", random.choice([1, 2, 1000]))
+    monkeypatch.setattr(json_lines, "READ_BYTES", random.randint(500, 8000))
     unwritten = {
         folder / path.relative_to(sample): path.read_bytes()
         for sample in (SAMPLES / "interactive", SAMPLES / "headless", SAMPLES / "codex")
@@ -194,10 +195,20 @@ def test_a_hooks_tool_call_waits_for_the_transcripts_version(seen, tmp_path):
 
 
 def test_a_request_belongs_to_the_first_session_that_has_it(seen, tmp_path, monkeypatch):
-    monkeypatch.setattr(call_bundles, "MIN_CALLS", 2)
+    monkeypatch.setattr(call_bundles, "MIN_RECORDS", 2)
     first = Transcript(tmp_path, "first").prompt().reply(dollars=3)
     first.copy("second").reply(dollars=1.5)
     assert by(read_usage(seen), "session") == {"first": 3, "second": 1.5}
+
+
+def test_a_session_is_read_before_its_copy_though_it_went_on_afterwards(seen, tmp_path):
+    lead = Transcript(tmp_path, "original").prompt()
+    lead.subagent("early").prompt().reply(dollars=1.5)
+    lead.at += HOUR
+    lead.reply(dollars=3).copy("copy")
+    lead.at += HOUR
+    lead.reply(dollars=6)
+    assert by(read_usage(seen), "session") == {"original": 10.5}
 
 
 def test_each_request_is_rounded_on_its_own(tmp_path):
@@ -249,7 +260,7 @@ def test_a_stored_bundle_opens_as_its_calls():
 
 def test_tool_results_are_not_decoded_for_usage(seen, tmp_path):
     lead = Transcript(tmp_path).prompt().reply(dollars=3, fields={"requestId": "first"})
-    lead.raw(b'{"type":"user","message":{"role":"user","content":[damaged]}}\n')
+    lead.raw(b'{"type":"user","message":{"role":"user","content":[{"tool_use_id":damaged]}}\n')
     lead.reply(dollars=3, fields={"requestId": "second"})
     rollout = Rollout(tmp_path).turn(0).request(2000, 100)
     damaged = b'{"type":"response_item","payload":{"type":"function_call_output",damaged}}\n'
@@ -260,6 +271,50 @@ def test_tool_results_are_not_decoded_for_usage(seen, tmp_path):
     assert totals(read_all(seen))["requests"] == 4
     assert seen.flaws("claude-code")
     assert seen.flaws("codex")
+
+
+def test_copies_of_requests_and_attachments_are_not_decoded_even_before_an_exit(seen, tmp_path):
+    lead = Transcript(tmp_path).prompt().reply(dollars=3, fields={"requestId": "first"})
+    lead.raw(b'{"type":"api-request-blob","message":{damaged}}\n')
+    lead.raw(b'{"isSidechain":false,"attachment":{"type":"skill_listing",damaged}}\n')
+    sent = {"type": "model_call", "sent": {"model": SONNET}}
+    came = {"type": "model_call", "came": {"requestId": "r", "usage": {"output_tokens": 100_000}}}
+    for compaction in sent, came:
+        line = {"type": "attachment", "timestamp": iso(lead.at), "attachment": compaction}
+        lead.raw(msgspec.json.encode(line) + b"\n")
+    lead.reply(dollars=3, fields={"requestId": "second"}).exit(8)
+    assert (totals(read_usage(seen))["itemised_usd"], totals(seen)["cost_usd"]) == (7.5, 8)
+    assert not seen.flaws("claude-code")
+    assert read_all(seen).flaws("claude-code")
+
+
+def test_an_exit_is_dated_by_the_last_line_with_a_time(seen, tmp_path):
+    lead = Transcript(tmp_path, at=START - DAY).prompt()
+    lead.reply(dollars=3, fields={"requestId": "first"})
+    for at, line in (
+        (START, b'"message":{"role":"user","content":[{"tool_use_id":"call"}]},"type":"user"'),
+        (None, b'"type":"api-request-blob","message":{"role":"assistant"}'),
+    ):
+        lead.raw(b'{%s,"timestamp":%s}\n' % (line, msgspec.json.encode(at and iso(at))))
+    lead.exit(5)
+    days = iso(START - DAY)[:10], iso(START)[:10]
+    assert by(read_usage(seen), "day") == dict(zip(days, (3, 2), strict=True))
+
+
+def test_a_prompt_with_no_answer_gives_telemetry_its_session(seen, tmp_path):
+    lead = Transcript(tmp_path)
+    for prompt in "first", "unanswered", "last":
+        lead.line("user", message={"role": "user", "content": "Go on"}, promptId=prompt)
+        if prompt != "unanswered":
+            lead.reply(dollars=3, fields={"requestId": prompt})
+    notes = read_usage(seen).ledger.part(Sessions).notes([unnamed("unanswered")])
+    assert [note.means for own in notes.values() for note in own] == ["lead"]
+
+
+def test_both_readings_pass_over_the_same_damaged_lines_of_a_rollout(seen, tmp_path):
+    rollout = Rollout(tmp_path).turn(0).request(1000, 100).request(2000, 100)
+    rollout.line(3000, "turn_context", model="gpt-5.4-mini", cwd=None).request(4000, 100)
+    assert totals(read_usage(seen))["requests"] == totals(read_all(seen))["requests"] == 3
 
 
 def test_a_flaw_goes_with_its_file(seen, tmp_path):
@@ -296,3 +351,14 @@ def test_a_released_state_folder_is_read_again_and_counted_once(tmp_path):
     assert (report["totals"]["cost_usd"], report["warnings"]) == (7, [])
     assert machine.stored("tool_calls_total") == 1
     assert not machine.run("cost").stderr
+
+
+@pytest.mark.parametrize("command", ["cost", "sessions"])
+def test_a_rollouts_repeated_row_is_known_from_a_released_position(tmp_path, command):
+    machine = Machine(tmp_path, CODEX_HOME=tmp_path / "codex")
+    rollout = Rollout(tmp_path / "codex").request(1000, 100).request(2000, 200).request(3000, 300)
+    Machine(tmp_path / "old", machine.variables, release("0.4.0", tmp_path)).run(command)
+    rollout.count(4000, last=(200, 0, 0), total=(300, 0, 0)).request(5000, 400)
+    assert json.loads(machine.run("cost", "--json").stdout)["totals"]["input_tokens"] == 1000
+    machine.run("export")
+    assert json.loads(machine.run("cost", "--json").stdout)["totals"]["requests"] == 4

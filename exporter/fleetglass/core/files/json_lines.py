@@ -9,6 +9,7 @@ import zlib
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from functools import cache
 from io import BytesIO
 from typing import BinaryIO, Generic, NamedTuple, TypeVar
 
@@ -26,6 +27,8 @@ Skim = Callable[[list[bytes]], list[T] | None]
 
 # From 128 KiB on, the allocator takes each buffer from the system and gives it back.
 READ_BYTES = 112 << 10
+# Skimming does so little with each line that larger reads pay.
+SKIMMED_READS = 4
 # Of a log. Forge's limit for a request, so a captured one still fits. Others' are far shorter.
 MAX_LINE_BYTES = 2 << 20
 # Ten times the longest line seen. A longer one is skipped without being held in memory.
@@ -77,15 +80,17 @@ class JsonLines(Generic[T]):
         offset = cursor.offset
         file.seek(max(offset - MARK_BYTES, 0))
         mark, torn = file.read(min(offset, MARK_BYTES)), b""
-        while chunk := torn + file.read(READ_BYTES - len(torn)):
-            size, problem = chunk.rfind(b"\n") + 1, ""
-            if size:
-                # This splits many times faster than `bytes.split` does.
-                values = skim(BytesIO(chunk).readlines(size)) if skim else None
+        at_once = _skimmed_bytes() if skim else READ_BYTES
+        while (block := file.read(at_once)) or torn:
+            if end := block.rfind(b"\n") + 1:
+                size, problem = len(torn) + end, ""
+                values = skim(_lines(torn, block, end)) if skim else None
                 if values is None:
-                    values, problem = self._decode(memoryview(chunk)[:size])
-                mark, torn = _marked(mark, chunk[max(size - MARK_BYTES, 0) : size]), chunk[size:]
+                    values, problem = self._decode(memoryview(torn + block)[:size])
+                mark = _marked(_marked(mark, torn), block[max(end - MARK_BYTES, 0) : end])
+                torn = block[end:]
             else:
+                chunk = torn + block
                 chunk += file.readline(MAX_TRANSCRIPT_LINE_BYTES - len(chunk))
                 size, mark, torn = len(chunk), _marked(mark, chunk), b""
                 if size == MAX_TRANSCRIPT_LINE_BYTES:
@@ -128,6 +133,25 @@ class JsonLines(Generic[T]):
         lines = bytes(chunk).split(b"\n")
         found, skipped = _parsed(lines, lambda line: self._decoder.decode_lines(mended(line)))
         return [value for values in found for value in values], skipped[0][1] if skipped else ""
+
+
+def _skimmed_bytes() -> int:
+    _keep_freed_memory()
+    return SKIMMED_READS * READ_BYTES
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """Once glibc has been given back a buffer this large, it keeps the smaller ones for reuse."""
+    bytes(2 << 20)
+
+
+def _lines(torn: bytes, block: bytes, end: int) -> list[bytes]:
+    """Those that end in a block, without copying all of it to put their start in front."""
+    # This splits many times faster than `bytes.split` does.
+    lines = BytesIO(block).readlines(end)
+    lines[0] = torn + lines[0]
+    return lines
 
 
 def _parsed(

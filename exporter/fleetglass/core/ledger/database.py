@@ -132,6 +132,10 @@ class Database:
     def change_each(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
         self._run(lambda: self._db.executemany(sql, rows))
 
+    def checkpoint_early(self) -> None:
+        """For a command that writes each page about once, and must not wait long to close."""
+        self.rows("PRAGMA wal_autocheckpoint = 1000")
+
     def compact(self) -> None:
         """Write the file afresh, so that nothing deleted is left in it or in its log."""
         self.rows("VACUUM")

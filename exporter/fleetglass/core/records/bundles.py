@@ -1,6 +1,6 @@
 """Many records in one, so that a large import need not handle each of them."""
 
-from array import array
+import struct
 from collections.abc import Sequence
 
 from fleetglass.core.records.base import Record
@@ -30,9 +30,10 @@ class Bundle(Record):
 
 def identities_of(records: Sequence[Record]) -> tuple[bytes, bytes]:
     """Their `keys` and `origins`."""
-    keys = array(KEYS, [record.key for record in records])
-    origins = array(ORIGINS, [record.origin & ORIGIN_MASK for record in records])
-    return keys.tobytes(), origins.tobytes()
+    # The same bytes as an `array`'s, and quicker to make.
+    count, origins = len(records), [record.origin & ORIGIN_MASK for record in records]
+    keys = struct.pack(f"{count}{KEYS}", *[record.key for record in records])
+    return keys, struct.pack(f"{count}{ORIGINS}", *origins)
 
 
 def size_of(record: Record) -> int:

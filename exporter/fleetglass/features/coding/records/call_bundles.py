@@ -3,35 +3,28 @@
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from operator import itemgetter
 
 import msgspec
-from msgspec.structs import astuple, replace
+from msgspec.structs import replace
 
 from fleetglass.core.records.base import Record, Tally
 from fleetglass.core.records.bundles import KEYS, Bundle, identities_of
-from fleetglass.core.records.clock import MINUTE, Millis
+from fleetglass.core.records.clock import QUARTER, Millis
 from fleetglass.features.coding.records.activity import Basis, ModelCall
 from fleetglass.features.coding.records.activity.model_calls import USAGE_TOTALS
 from fleetglass.features.coding.records.charges import charge
 from fleetglass.features.coding.records.settling import AWAITS_DETAIL
 from fleetglass.features.coding.records.usage import NO_USAGE, Nanos, Rates, Usage
 
-# Fewer calls are quicker to book one by one. The most keeps a page of the outbox near its size.
-MIN_CALLS, MAX_CALLS = 2, 1000
-_QUARTER = 15 * MINUTE
+# With fewer records in all, a call is quicker to book as it is.
+MIN_RECORDS = 2
+# In one bundle. This keeps a page of the outbox near its size.
+MAX_CALLS = 1000
 
-# What each call has to itself. It is stored in this order.
-_OWN = "at", "ended", "usage", "response_id", "request", "line", "context", "reasoning", "stated"
+# What each call has to itself, in the order in which `_bundle` stores it.
 _ROWS = msgspec.msgpack.Decoder(
     list[tuple[Millis, Millis, Usage, str, int, int, int, int, Nanos | None]]
 )
-# What a full reading gives to a call that awaits its detail.
-_DETAIL = "trace_id", "parent", "sent", "settles", "stop_reason"
-
-_FIELDS = ModelCall.__struct_fields__
-_own = itemgetter(*map(_FIELDS.index, _OWN))
-_shared = itemgetter(*map(_FIELDS.index, set(_FIELDS).difference(["key"], _OWN, _DETAIL)))
 
 
 class CallBundle(Bundle, tag="calls"):
@@ -66,6 +59,8 @@ def await_detail(call: ModelCall) -> ModelCall:
 
 def bundled(records: Sequence[Record]) -> list[Record]:
     """With bundles in place of the model calls that can go in one."""
+    if len(records) < MIN_RECORDS:
+        return list(records)
     # Which report of a request comes first can matter, so those keep their order.
     repeated = _repeated([record.key for record in records])
     found: list[Record] = []
@@ -77,7 +72,7 @@ def bundled(records: Sequence[Record]) -> list[Record]:
             found.append(record)
     for group in _by_row_of_totals(calls):
         first = group[0]
-        if MIN_CALLS <= len(group) <= MAX_CALLS and first.requests == 1 and not first.basis:
+        if len(group) <= MAX_CALLS and first.requests == 1 and not first.basis:
             found.append(_bundle(group))
         else:
             found += group
@@ -93,19 +88,30 @@ def _repeated(keys: list[int]) -> set[int]:
 def _by_row_of_totals(calls: list[ModelCall]) -> Iterable[list[ModelCall]]:
     alike: dict[object, dict[object, list[ModelCall]]] = defaultdict(lambda: defaultdict(list))
     latest, groups = None, {}
-    for call, shared in zip(calls, map(_shared, map(astuple, calls)), strict=True):
+    for call in calls:
+        # All but its own fields and its detail. Naming each is thrice as quick as `attrgetter`.
+        shared = (
+            call.client, call.session, call.project, call.repository, call.actor, call.job,
+            call.model, call.provider, call.mode, call.segment, call.basis, call.requests,
+            call.error, call.cost, call.saved, call.traced, call.copied, call.span,
+            call.prompt, call.reply, call.branch, call.skill, call.mcp_server, call.subagent,
+        )  # fmt: skip
         # Comparing is quicker than hashing, and a call is usually like the last.
         if shared != latest:
             latest, groups = shared, alike[shared]
-        groups[(call.at or 0) // _QUARTER, call.band].append(call)
+        groups[(call.at or 0) // QUARTER, call.band].append(call)
     return [group for groups in alike.values() for group in groups.values()]
 
 
 def _bundle(calls: list[ModelCall]) -> CallBundle:
-    rows, first = list(map(_own, map(astuple, calls))), calls[0]
+    rows = [
+        (c.at, c.ended, c.usage, c.response_id, c.request, c.line, c.context, c.reasoning, c.stated)
+        for c in calls
+    ]
     starts, ends, usages, *_, stated = zip(*rows, strict=True)
+    first = calls[0]
     whole = replace(first, key=0, response_id="", stop_reason="", requests=len(calls))
     whole.usage = Usage._make(map(sum, zip(*usages, strict=True)))
-    whole.context, whole.stated = first.band + 1, None if set(stated) == {None} else 0
+    whole.context, whole.stated = first.band + 1, None if stated.count(None) == len(calls) else 0
     packed = msgspec.msgpack.encode(rows)
     return CallBundle(0, min(starts), max(ends), *identities_of(calls), await_detail(whole), packed)

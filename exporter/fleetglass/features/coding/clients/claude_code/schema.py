@@ -146,22 +146,23 @@ class Worktree(_CamelFields):
 
 
 class ClaudeLine(_CamelFields):
-    type: str = ""
-    subtype: str = ""
-    timestamp: Time = None
-    uuid: str = ""
-    session_id: str = ""
-    request_session_id: str = ""
-    prompt_id: str | None = None
-    agent_id: str = ""
+    # Those of a response come first, in the order of writing, in which they are found soonest.
     is_sidechain: bool = False
-    is_meta: bool = False
-    is_compact_summary: bool = False
-    cwd: str = ""
-    git_branch: str | None = None
-    worktree_session: Worktree | None = None
+    agent_id: str = ""
     message: ApiMessage | str | None = None
     request_id: str | None = ""
+    type: str = ""
+    uuid: str = ""
+    timestamp: Time = None
+    cwd: str = ""
+    session_id: str = ""
+    git_branch: str | None = None
+    subtype: str = ""
+    request_session_id: str = ""
+    prompt_id: str | None = None
+    is_meta: bool = False
+    is_compact_summary: bool = False
+    worktree_session: Worktree | None = None
     api_error_status: int | None = None
     is_api_error_message: bool = False
     quota_limits: Any = None

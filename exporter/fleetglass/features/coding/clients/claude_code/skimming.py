@@ -1,4 +1,4 @@
-"""The lines that usage depends on, found without decoding prompts and tool results."""
+"""The lines that usage depends on, found without decoding tool results."""
 
 import re
 from itertools import filterfalse
@@ -8,8 +8,13 @@ import msgspec
 from fleetglass.core.files.json_lines import JsonLines
 from fleetglass.features.coding.clients.claude_code.schema import ApiMessage, ClaudeLine
 
-# The first object within the line is a user's message.
-_USERS = re.compile(rb'\{[^{]*+\{"role": ?"user"')
+# It is a copy of a request, or the first object within it is a tool's result or an attachment that
+# is no model call. Prompts stay, since one with no answer tells telemetry's requests their session.
+_UNMETERED = re.compile(
+    rb'\{(?:"type":"api-request|[^{]*+(?:'
+    rb'\{"role": ?"user", ?"content": ?\[\{(?:"tool_use_id"|"type": ?"tool_result")'
+    rb'|(?<="attachment":)\{"type":"(?!model_call)))'
+)
 
 
 class _Message(ApiMessage):
@@ -31,29 +36,34 @@ def responses_in(lines: list[bytes], is_opening: bool) -> list[ClaudeLine] | Non
     `is_opening`, since they say where a session began and when it was resumed.
     """
     start, stop = 0, len(lines) - 1
-    while is_opening and start < stop and b'"assistant"' not in lines[start]:
+    while is_opening and start < stop and not _is_response(lines[start]):
         start += 1
-    while start < stop and b'"assistant"' not in lines[stop]:
+    while start < stop and not _is_response(lines[stop]):
         stop -= 1
-    ending = len(lines) - stop
-    lines[start:stop] = filterfalse(_USERS.match, lines[start:stop])
-    values = _LINES.values_in(lines)
-    return _without_repeats(values, values[-ending:][0]) if values else None
+    earlier = _LINES.values_in([*lines[:start], *filterfalse(_UNMETERED.match, lines[start:stop])])
+    last = _LINES.values_in(lines[stop:])
+    return None if earlier is None or last is None else _without_repeats(earlier, last)
 
 
-def _without_repeats(lines: list[_Line], last: _Line) -> list[ClaudeLine] | None:
+def _is_response(line: bytes) -> bool:
+    """A copy of a request holds earlier responses too."""
+    return b'"assistant"' in line and not _UNMETERED.match(line)
+
+
+def _without_repeats(earlier: list[_Line], last: list[_Line]) -> list[ClaudeLine] | None:
     """A response has a line for each block, and most of them repeat its usage."""
     kept: list[ClaudeLine] = []
     response = None
-    for line in lines:
-        if line.type == "assistant" and isinstance(message := line.message, _Message):
-            # Without a request id, it can take a tool's result to tell two responses apart.
-            if not (line.request_id and line.timestamp):
+    for lines in earlier, last:
+        for line in lines:
+            if line.type == "assistant" and isinstance(message := line.message, _Message):
+                # Without a request id, it can take a tool's result to tell two responses apart.
+                if not (line.request_id and line.timestamp):
+                    return None
+                previous, response = response, (line.request_id, message.id, message.usage)
+                if response == previous and lines is earlier:
+                    continue
+            elif line.type == "cost-state" and lines is earlier:
                 return None
-            previous, response = response, (line.request_id, message.id, message.usage)
-            if response == previous and line is not last:
-                continue
-        elif line.type == "cost-state":
-            return None
-        kept.append(line)
+            kept.append(line)
     return kept

@@ -143,7 +143,7 @@ class Transcripts(ClientSource[ReadPosition]):
                 units.append(Unit(name, files, was.state, max(size - was.size, 1), apart))
                 ends[name] = signature, size
         # Oldest first, so that a session is read before a copy of it.
-        units.sort(key=lambda unit: (max(file.modified_ns for file in unit.files), unit.name))
+        units.sort(key=_age)
         batch, size, done = forgotten(self.memory, found if changed is None else None, now), 0, 0
         total = sum(unit.unread for unit in units)
         if total > LARGE_BYTES:
@@ -238,6 +238,12 @@ class Transcripts(ClientSource[ReadPosition]):
 @lru_cache(REPLIES_KEPT)
 def _reply_in(source: type[Transcripts], file: File, is_subagent: bool) -> str:
     return source.reply_in(file.path, is_subagent)
+
+
+def _age(unit: Unit) -> tuple[int, int, str]:
+    """A guess at when it began. It may go on after it is copied, so its oldest file is first."""
+    times = [file.modified_ns for file in unit.files]
+    return min(times), max(times), unit.name
 
 
 def _size(files: list[File]) -> int:
