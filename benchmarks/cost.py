@@ -112,7 +112,8 @@ class _Race:
 
     def first(self, most: float | None) -> Figure:
         rounds = []
-        for _ in self._bench.rounds(5):
+        # Both programs' times vary by a third from one round to the next.
+        for _ in self._bench.rounds(21):
             ours, theirs, totals = self._run_both(self._new_cost())
             _require_equal(totals, self._workload.truth, "the generator")
             rounds.append((ours, theirs))

@@ -8,13 +8,16 @@ import msgspec
 from fleetglass.core.files.json_lines import JsonLines
 from fleetglass.features.coding.clients.claude_code.schema import ApiMessage, ClaudeLine
 
-# It is a copy of a request, or the first object within it is a tool's result or an attachment that
-# is no model call. Prompts stay, since one with no answer tells telemetry's requests their session.
-_UNMETERED = re.compile(
-    rb'\{(?:"type":"api-request|[^{]*+(?:'
-    rb'\{"role": ?"user", ?"content": ?\[\{(?:"tool_use_id"|"type": ?"tool_result")'
-    rb'|(?<="attachment":)\{"type":"(?!model_call)))'
+# Copies of requests, and the client's notes to itself. Their type is their first field.
+_NOTES = (
+    rb'"type":"(?:api-request|file-history|last-prompt|tools-used|queue-operation|atis-latch'
+    rb'|permission-mode|mode")'
 )
+# These two are the first object within their line.
+_TOOL_RESULT = rb'\{"role": ?"user", ?"content": ?\[\{(?:"tool_use_id"|"type": ?"tool_result")'
+_ATTACHMENT = rb'(?<="attachment":)\{"type":"(?!model_call)'
+# Prompts stay, since one with no answer tells telemetry's requests their session.
+_UNMETERED = re.compile(rb"\{(?:%s|[^{]*+(?:%s|%s))" % (_NOTES, _TOOL_RESULT, _ATTACHMENT))
 
 
 class _Message(ApiMessage):
