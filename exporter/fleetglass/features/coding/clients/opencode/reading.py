@@ -21,6 +21,9 @@ from fleetglass.features.coding.clients.opencode.session import Reading
 from fleetglass.features.coding.clients.opencode.snapshots import read_snapshots, tasks_for
 from fleetglass.features.coding.sources.transcripts.thread import Options
 
+# Large batches write far fewer pages.
+SNAPSHOTS_PER_BATCH = 4
+
 
 def name_of(path: Path) -> str:
     """A file's name need not be UTF-8."""
@@ -50,19 +53,29 @@ class DatabaseReader:
     ) -> Iterator[Batch[Position]]:
         tasks, awaited = tasks_for(changes, self._position_of), was.unfinished
         snapshots = read_snapshots(path, self._reading, self._options, tasks)
-        for done, (found, progress) in enumerate(snapshots, 1):
-            changes.position.unfinished.update(progress.unfinished)
-            # Should we be stopped on the way, the next reading still looks at these.
-            awaited = progress.unfinished | awaited
-            batch = Batch[Position](found.records, facts=found.facts, progress=done / len(tasks))
-            batch.positions.update(progress.positions)
-            batch.positions[self._file] = replace(was, version=0, unfinished=awaited)
+        batch = Batch[Position]()
+        try:
+            for done, (found, progress) in enumerate(snapshots, 1):
+                changes.position.unfinished.update(progress.unfinished)
+                # Should we be stopped on the way, the next reading still looks at these.
+                awaited = progress.unfinished | awaited
+                batch.records += found.records
+                batch.facts |= found.facts
+                batch.positions.update(progress.positions)
+                batch.positions[self._file] = replace(was, version=0, unfinished=awaited)
+                batch.progress = share = done / len(tasks)
+                if progress.copied_turns or done == len(tasks) or done % SNAPSHOTS_PER_BATCH == 0:
+                    yield batch
+                    batch = Batch()
+                if turns := progress.copied_turns:
+                    known = self._memory.find(turn.key for turn in turns)
+                    # Of two forks of a session that is gone, the older has its turns.
+                    new = {turn.key: turn for turn in reversed(turns) if turn.key not in known}
+                    yield Batch(records=list(new.values()), progress=share)
+        except Exception:
+            # What came before a damaged part still counts.
             yield batch
-            if turns := progress.copied_turns:
-                known = self._memory.find(turn.key for turn in turns)
-                # Of two forks of a session that is gone, the older has its turns.
-                new = {turn.key: turn for turn in reversed(turns) if turn.key not in known}
-                yield Batch(records=list(new.values()), progress=batch.progress)
+            raise
 
     def _survey(
         self, was: DatabasePosition, is_rescan: bool, db: Database
