@@ -81,10 +81,10 @@ def program() -> int:
     if not ((command := _named_in(sys.argv[1:])) and command.is_brief):
         return main()
     gc.disable()
-    if command.first_needs:
-        from fleetglass.cli.first_run import preloading
+    if command.needs_prices:
+        from fleetglass.cli.first_run import preloading_prices
 
-        with preloading(command.first_needs, sys.argv[2:]):
+        with preloading_prices(sys.argv[2:]):
             status = main()
     else:
         status = main()

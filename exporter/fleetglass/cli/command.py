@@ -18,8 +18,8 @@ class Command(NamedTuple):
     expires_hook_events: bool = False
     # For one that answers and exits: nothing is collected or torn down, which would only delay it.
     is_brief: bool = False
-    # For a brief one: a slow module that it needs only to fill a new ledger.
-    first_needs: str = ""
+    # For a brief one that may be the first to book usage.
+    needs_prices: bool = False
 
     def module(self) -> ModuleType:
         """Its `run` does the work. It has the command's name, in the declaring file's package."""

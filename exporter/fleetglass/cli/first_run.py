@@ -1,4 +1,4 @@
-"""A head start for a command that finds no ledger."""
+"""A head start on the price list, for a command that finds no ledger."""
 
 import argparse
 import os
@@ -8,9 +8,10 @@ from contextlib import ExitStack, suppress
 from fleetglass.cli import flags
 from fleetglass.core.processes.preloading import preloaded
 from fleetglass.core.settings import LEDGER, home_of
+from fleetglass.features.coding import PRICE_LIST
 
 
-def preloading(module: str, argv: Sequence[str]) -> ExitStack:
+def preloading_prices(argv: Sequence[str]) -> ExitStack:
     """It looks at `--home` alone, since a command's whole parser takes long to import."""
     parser = argparse.ArgumentParser(
         formatter_class=flags.FIXED_WIDTH, add_help=False, exit_on_error=False
@@ -21,5 +22,6 @@ def preloading(module: str, argv: Sequence[str]) -> ExitStack:
     with suppress(Exception):
         home = home_of(vars(parser.parse_known_args(argv)[0]))
         if (os.cpu_count() or 1) > 1 and not (home / LEDGER).exists():
-            stack.enter_context(preloaded(module))
+            # A third of the library's time goes on a client for downloads, which we never use.
+            stack.enter_context(preloaded(PRICE_LIST, hollow=["genai_prices"]))
     return stack

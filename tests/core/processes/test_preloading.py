@@ -68,3 +68,13 @@ for module, function in ("slow", "fail"), ("missing", "where"):
 
 def test_an_import_that_is_not_needed_is_not_waited_for(run):
     assert run('with preloaded("endless"): print("done")') == ["done"]
+
+
+def test_a_hollow_package_gives_its_modules_alone(run, tmp_path):
+    (tmp_path / "package").mkdir()
+    (tmp_path / "package" / "__init__.py").write_text("raise SystemExit('It was run.')")
+    (tmp_path / "package" / "slow.py").write_text(MODULE)
+    assert run("""
+with preloaded("package.slow", hollow=["package"]):
+    print(call("package.slow", "where", 1)[1])
+""") == ["(1,)"]

@@ -1,9 +1,11 @@
 """A slow module, imported on a spare core while this process is still starting."""
 
 import os
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from importlib import import_module
+from importlib.util import find_spec, module_from_spec
 from io import BufferedRWPair
 from typing import Any, NoReturn
 
@@ -12,8 +14,11 @@ _CHANNELS: dict[str, BufferedRWPair] = {}
 
 
 @contextmanager
-def preloaded(module: str) -> Iterator[None]:
-    """Within it, `call` runs the module's functions in a forked process. Use it with no threads."""
+def preloaded(module: str, hollow: Sequence[str] = ()) -> Iterator[None]:
+    """Within it, `call` runs the module's functions in a forked process. Use it with no threads.
+
+    There, the `hollow` packages give their modules without running their own `__init__`.
+    """
     import signal
     import socket
 
@@ -21,7 +26,7 @@ def preloaded(module: str) -> Iterator[None]:
     with ours, theirs:
         if not (child := os.fork()):
             ours.close()
-            _answer_calls(module, theirs.makefile("rwb"))
+            _answer_calls(module, hollow, theirs.makefile("rwb"))
         theirs.close()
         _CHANNELS[module] = ours.makefile("rwb")
         try:
@@ -48,13 +53,15 @@ def call(module: str, function: str, *arguments: object) -> Any:
     return getattr(import_module(module), function)(*arguments)
 
 
-def _answer_calls(module: str, channel: BufferedRWPair) -> NoReturn:
+def _answer_calls(module: str, hollow: Sequence[str], channel: BufferedRWPair) -> NoReturn:
     """Until the parent has gone, however it ends."""
     try:
         import pickle
 
         # Whoever reads the parent's output must not wait for this process.
         os.closerange(0, 3)
+        for spec in filter(None, map(find_spec, hollow)):
+            sys.modules[spec.name] = module_from_spec(spec)
         loaded = import_module(module)
         while True:
             function, arguments = pickle.load(channel)

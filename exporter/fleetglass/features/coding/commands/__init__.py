@@ -5,7 +5,6 @@ from importlib import import_module
 
 from fleetglass.cli import flags
 from fleetglass.cli.command import Command
-from fleetglass.features.coding import PRICE_LIST
 
 
 def _cost(parser: ArgumentParser) -> None:
@@ -53,7 +52,7 @@ COMMANDS = (
         _cost,
         position=80,
         is_brief=True,
-        first_needs=PRICE_LIST,
+        needs_prices=True,
     ),
     Command(
         "sessions",
@@ -61,7 +60,7 @@ COMMANDS = (
         _sessions,
         position=82,
         is_brief=True,
-        first_needs=PRICE_LIST,
+        needs_prices=True,
     ),
     Command(
         "quota", "show how far each plan's limits are used", _quota, position=86, is_brief=True
