@@ -1,3 +1,3 @@
 """Traces, metrics and logs from what AI agents leave on a machine."""
 
-__version__ = "0.4.0"
+__version__ = "0.4.1"
