@@ -27,7 +27,7 @@ def checkout(folder, name):
 @pytest.fixture(autouse=True)
 def work(lead, tmp_path, monkeypatch):
     """$4.225 in `lead`, and $9.90 in three more sessions."""
-    monkeypatch.setattr(call_bundles, "MIN_CALLS", 1)
+    monkeypatch.setattr(call_bundles, "MIN_RECORDS", 1)
     ship(lead)
     review = Transcript(tmp_path, "review", gitBranch="fix/dingo").prompt()
     review.reply(dollars=3, fields={"attributionSkill": "tidy"})
