@@ -6,6 +6,8 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+from fleetglass.core.settings import LEDGER
+
 ROOT = Path("/")
 # Among 200 machines with one host name, two share these once in 200,000 teams.
 HASH_DIGITS = 8
@@ -20,7 +22,7 @@ def default(home: Path) -> str:
     if kept := _text(home / _FILE) or _text(cache_folder(home) / _FILE):
         return kept
     host = socket.gethostname().split(".")[0]
-    if any(home.glob("ledger.db.damaged-*")):
+    if any(home.glob(f"{LEDGER}.damaged-*")):
         # A damaged ledger with no name file is of a release that used the plain host name.
         return host
     return f"{host}-{_hash(*_owner(home), *_hardware())[:HASH_DIGITS]}"

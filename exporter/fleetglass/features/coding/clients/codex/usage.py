@@ -10,6 +10,7 @@ from fleetglass.features.coding.clients.codex.schema import (
     Payload,
     field,
     spelt,
+    text,
     usage_of,
 )
 from fleetglass.features.coding.sources.transcripts.thread import Recorder
@@ -24,8 +25,7 @@ REMEMBERED = 32
 def measure(meter: UsageNotes, kind: str, payload: Payload) -> Counts:
     """Follow one of the METERED lines. Gives the counts of a new request, if it tells of one."""
     if kind == "token_count" and payload.info:
-        limit = field(payload.rate_limits, "limit_id")
-        return _token_count(meter, payload.info, limit if isinstance(limit, str) else "")
+        return _token_count(meter, payload.info, text(payload.rate_limits, "limit_id"))
     if kind == "token_usage_record" and payload.usage:
         meter.model, meter.recorded = payload.model or meter.model, True
         return payload.usage.counts()
